@@ -1,0 +1,1 @@
+"""Fighting-game characters: the rules and analyses."""

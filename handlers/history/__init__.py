@@ -1,0 +1,1 @@
+"""Undo, diff and wording, written once over the changes that events carry."""

@@ -1,0 +1,98 @@
+"""Changes in words. A domain supplies its own wording, usually with the help of `describe`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import msgspec
+
+from schemas.changes import Change, Json, LoggedEvent, same
+from schemas.commands import snake_case
+from schemas.errors import shortened
+from schemas.sources import SOURCES, Source
+
+Wording: TypeAlias = Callable[[Change], str]
+
+_FIELDS_IN_A_LINE = 4
+_CHANGES_IN_A_LINE = 3
+
+
+def differing_fields(before: Json, after: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
+    """Each field that differs, as (dotted path, before, after)."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            inner = f"{path}.{key}" if path else key
+            yield from differing_fields(before.get(key), after.get(key), inner)
+    elif _are_parallel_lists_of_objects(before, after):
+        for index, (old, new) in enumerate(zip(before, after, strict=True)):
+            yield from differing_fields(old, new, f"{path}[{index}]")
+    elif not same(before, after):
+        yield path, before, after
+
+
+def _are_parallel_lists_of_objects(before: Json, after: Json) -> bool:
+    return (
+        isinstance(before, list)
+        and isinstance(after, list)
+        and len(before) == len(after)
+        and all(isinstance(item, dict) for item in before + after)
+    )
+
+
+def describe(label: str, change: Change) -> str:
+    """One line, such as "test_char 5L: startup 7 -> 6"."""
+    if change.before is None:
+        return f"{label}: created"
+    if change.after is None:
+        return f"{label}: deleted"
+    fields = [
+        f"{path} {_shown(before)} -> {_shown(after)}".lstrip()
+        for path, before, after in differing_fields(change.before, change.after)
+    ]
+    return f"{label}: {_abridged(fields, _FIELDS_IN_A_LINE, ', ') or 'reformatted'}"
+
+
+def plain_wording(change: Change) -> str:
+    return describe(" ".join(change.subject), change)
+
+
+def lines_for(events: Iterable[LoggedEvent], wordings: Mapping[str, Wording]) -> list[str]:
+    """A line for each change and each action."""
+    lines = []
+    for event in events:
+        wording = wordings.get(event.domain, plain_wording)
+        said = [wording(change) for change in event.changes if change.subject.group != SOURCES]
+        for change in event.changes:
+            if change.subject.group == SOURCES and (not said or "problem" in (change.after or ())):
+                lines.append(_describe_file(change))
+        lines += said if event.changes else [_describe_action(event)]
+    return lines
+
+
+def one_line(lines: list[str]) -> str:
+    return _abridged(lines, _CHANGES_IN_A_LINE, "; ")
+
+
+def _describe_file(change: Change) -> str:
+    path = change.subject.name
+    if change.after is None:
+        return f"{path}: removed"
+    if problem := msgspec.convert(change.after, Source).problem:
+        return f"{path} does not parse: {problem}"
+    return f"{path}: {'parses again' if 'problem' in (change.before or ()) else 'reformatted'}"
+
+
+def _describe_action(event: LoggedEvent) -> str:
+    details = [
+        f"{key} {_shown(value)}" for key, value in event.details.items() if value is not None
+    ]
+    name = snake_case(event.name).replace("_", " ")
+    return f"{name}: {_abridged(details, _FIELDS_IN_A_LINE, ', ')}" if details else name
+
+
+def _shown(value: Json) -> str:
+    return "unset" if value is None else shortened(msgspec.json.encode(value).decode(), 40)
+
+
+def _abridged(parts: list[str], most: int, separator: str) -> str:
+    rest = f" and {len(parts) - most} more" if len(parts) > most else ""
+    return separator.join(parts[:most]) + rest

@@ -1,0 +1,1 @@
+"""Strudel music: the rules and analyses."""

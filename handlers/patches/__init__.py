@@ -1,0 +1,1 @@
+"""Max patches: the rules and analyses."""

@@ -1,0 +1,1 @@
+"""What runs inside Max: the bridge patch and its script."""

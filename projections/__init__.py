@@ -1,0 +1,1 @@
+"""What is derived from the log: files, tables, vectors, scenes and pictures."""

@@ -1,0 +1,107 @@
+"""A disposable DuckDB file that stores its log position together with its rows."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from schemas.changes import Json, JsonObject
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SETTINGS: JsonObject = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "threads": 1,
+    "memory_limit": "512MB",
+}
+
+
+class DuckTables:
+    """`tables` maps each table to its columns and their types. A file of another shape is replaced.
+
+    Every method blocks, so call them in a thread.
+    """
+
+    def __init__(self, path: Path, tables: dict[str, dict[str, str]], version: int = 1) -> None:
+        self._path = path
+        self._tables = tables
+        self._shape = msgspec.json.encode([version, tables]).decode()
+        self._lock = threading.RLock()
+        self._connection: DuckDBPyConnection | None = None
+
+    def open(self) -> int:
+        """The log position that the tables have reached."""
+        import duckdb
+
+        with self._lock:
+            try:
+                (stored,) = self.query("SELECT * FROM progress")
+                if stored["shape"] == self._shape:
+                    return int(stored["position"])
+            except (duckdb.Error, ValueError):
+                pass
+            self.discard()
+            with self.advancing_to(0) as db:
+                for table, columns in self._tables.items():
+                    listed = ", ".join(f'"{name}" {kind}' for name, kind in columns.items())
+                    db.execute(f"CREATE TABLE {table} ({listed})")
+                db.execute("CREATE TABLE progress (position BIGINT, shape VARCHAR)")
+                db.execute("INSERT INTO progress VALUES (0, ?)", [self._shape])
+            return 0
+
+    @contextmanager
+    def advancing_to(self, position: int) -> Iterator["DuckDBPyConnection"]:
+        """A transaction that ends by storing the position."""
+        with self._lock:
+            db = self._connected()
+            db.begin()
+            try:
+                yield db
+                db.execute("UPDATE progress SET position = ?", [position])
+            except BaseException:
+                db.rollback()
+                raise
+            db.commit()
+
+    def insert(self, table: str, rows: Sequence[JsonObject]) -> None:
+        """Insert rows as one JSON parameter: near Arrow's speed, without its 50 MB of memory."""
+        if rows:
+            structure = msgspec.json.encode([self._tables[table]]).decode()
+            with self._lock:
+                self._connected().execute(
+                    f"INSERT INTO {table} SELECT entry.* "
+                    f"FROM (SELECT unnest(from_json_strict(?, '{structure}')) AS entry)",
+                    [msgspec.json.encode(rows).decode()],
+                )
+
+    def query(self, sql: str, parameters: Sequence[Json] = ()) -> list[JsonObject]:
+        with self._lock:
+            result = self._connected().execute(sql, parameters)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def discard(self) -> None:
+        with self._lock:
+            self.close()
+            self._path.unlink(missing_ok=True)
+            self._path.with_name(self._path.name + ".wal").unlink(missing_ok=True)
+
+    def close(self) -> None:
+        with self._lock:
+            connection, self._connection = self._connection, None
+            if connection is not None:
+                connection.close()
+
+    def _connected(self) -> "DuckDBPyConnection":
+        import duckdb
+
+        if self._connection is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = duckdb.connect(self._path, config=_SETTINGS)
+        return self._connection

@@ -1,0 +1,102 @@
+"""Files from state and state from files, for any domain that can parse and render its own."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Protocol, TypeAlias
+
+import msgspec
+
+from handlers.state import State
+from schemas.changes import Change, Json, Subject
+from schemas.errors import Refusal
+from schemas.sources import SOURCES, Blob, Problem, Source, Unparsable
+
+Values: TypeAlias = Mapping[Subject, Json]
+
+
+class FileFormat(Protocol):
+    """A domain's files. Paths use "/" and start with one of its roots: "music/songs/a.js"."""
+
+    def owns(self, path: str) -> bool:
+        """Whether this is one of the domain's files, and not an editor's backup, say."""
+
+    def path_of(self, subject: Subject) -> str | None:
+        """The file that holds a subject, if any does."""
+
+    def values_in(self, state: State, path: str) -> Values:
+        """The subjects that a file holds. With none, the file does not exist."""
+
+    def parse(self, path: str, data: bytes, state: State) -> Values:
+        """At least one subject, as plain JSON, or raise Unparsable. `state` is only a hint."""
+
+    def render(self, path: str, values: Values, original: bytes | None) -> bytes | Blob:
+        """A pure function. `original` is the user's last version, whose style it keeps."""
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def paths_of(files: FileFormat, changes: Iterable[Change]) -> set[str]:
+    subjects = (change.subject for change in changes)
+    paths = {s.name if s.group == SOURCES else files.path_of(s) for s in subjects}
+    return {path for path in paths if path is not None}
+
+
+def all_paths(files: FileFormat, state: State) -> set[str]:
+    subjects = (Subject(group, name) for group, names in state.groups.items() for name in names)
+    return paths_of(files, (Change(subject, None, None) for subject in subjects))
+
+
+def contents(
+    files: FileFormat, state: State, path: str, blob: Callable[[str], bytes]
+) -> bytes | None:
+    """What the file should hold, or None if it should not exist."""
+    source = state.source(path) or Source()
+    if source.problem:
+        return blob(source.blob) if source.blob else None
+    values = files.values_in(state, path)
+    if not values:
+        return None
+    original = blob(source.blob) if source.blob else None
+    if original is not None and source.fingerprint == _fingerprint(values):
+        return original
+    rendered = files.render(path, values, original)
+    return blob(rendered.sha256) if isinstance(rendered, Blob) else rendered
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """A file as it was found: what it holds, and how the log will remember it."""
+
+    path: str
+    source: Source | None
+    values: Values = {}
+
+    def changes(self, files: FileFormat, state: State) -> tuple[Change, ...]:
+        values: dict[Subject, Json] = {}
+        if not (self.source and self.source.problem):
+            values = dict.fromkeys(files.values_in(state, self.path)) | dict(self.values)
+        values[Subject(SOURCES, self.path)] = msgspec.to_builtins(self.source)
+        return state.changes_to(values)
+
+
+def read(files: FileFormat, state: State, path: str, found: bytes | Problem | None) -> Reading:
+    if found is None:
+        return Reading(path, None)
+    if isinstance(found, Problem):
+        return Reading(path, Source(problem=found))
+    try:
+        values = files.parse(path, found, state)
+        return Reading(path, Source(sha256(found), _fingerprint(values)), values)
+    except Unparsable as error:
+        problem = error.problem
+    except Refusal as refusal:
+        problem = Problem(refusal.message)
+    except Exception as error:
+        # One odd file must not keep the daemon from starting.
+        problem = Problem(f"Backline could not read it ({type(error).__name__}: {error})")
+    return Reading(path, Source(sha256(found), problem=problem))
+
+
+def _fingerprint(values: Values) -> str:
+    return sha256(msgspec.json.encode([(subject, values[subject]) for subject in sorted(values)]))

@@ -1,0 +1,1 @@
+"""The table that history queries run on."""

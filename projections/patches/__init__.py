@@ -1,0 +1,1 @@
+"""Max patches: what is derived from the log."""

@@ -1,0 +1,1 @@
+"""Commands, events, errors and file formats, as frozen Structs."""

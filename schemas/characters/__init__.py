@@ -1,0 +1,1 @@
+"""Fighting-game characters: commands, events and file formats."""

@@ -1,0 +1,98 @@
+"""A tool is declared once, as its command: the docstring and fields give its schema and help."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from schemas.changes import JsonObject
+
+Origin: TypeAlias = Literal["mcp", "cli", "console", "outside", "daemon"]
+Limit: TypeAlias = Annotated[int, Meta(ge=1, le=1000)]
+Cursor: TypeAlias = Annotated[str | None, Meta(description="next_cursor of the last page")]
+
+
+def doc(description: str) -> Meta:
+    """Describe a field: `name: Annotated[str, doc("...")]`."""
+    return Meta(description=description)
+
+
+class Fields(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of whatever users type, so that a misspelt key is an error."""
+
+    # Other names that a field is accepted under.
+    field_aliases: ClassVar[Mapping[str, str]] = {}
+
+
+class Command(Fields, frozen=True, kw_only=True):
+    # Unlisted names that reach the same tool.
+    aliases: ClassVar[tuple[str, ...]] = ()
+    destructive: ClassVar[bool] = False
+    # False for the daemon's own polling and housekeeping, which would bury the real calls.
+    traced: ClassVar[bool] = True
+
+    @classmethod
+    def tool(cls) -> str:
+        return snake_case(cls.__name__)
+
+
+class Read(Command, frozen=True, kw_only=True):
+    """A command that changes nothing."""
+
+
+class Write(Command, frozen=True, kw_only=True):
+    """A command that may append to the log."""
+
+    dry_run: bool = False
+
+
+class Envelope(Struct, frozen=True, omit_defaults=True):
+    """A command as it travels on the bus and rests in the log. `time` is in Unix seconds."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=128)]
+    session: Annotated[str, Meta(max_length=128)]
+    client: Annotated[str, Meta(max_length=128)]
+    time: Annotated[float, Meta(ge=0, le=1e11)]
+    tool: Annotated[str, Meta(max_length=128)]
+    arguments: JsonObject = {}
+    origin: Origin = "mcp"
+    remote: bool = False
+
+
+class Resource(Struct, frozen=True):
+    """An MCP resource: fixed text, or the reply of a read that takes no arguments."""
+
+    uri: str
+    name: str
+    description: str
+    mime_type: str
+    text: Callable[[], str] | None = None
+    read: type[Read] | None = None
+
+
+class Prompt(Struct, frozen=True):
+    """An MCP prompt. `arguments` maps each name to its description."""
+
+    name: str
+    description: str
+    text: Callable[[Mapping[str, str]], str]
+    arguments: Mapping[str, str] = {}
+    required: tuple[str, ...] = ()
+
+
+class Toolset(Struct, frozen=True):
+    """All that an adapter needs to know of a domain."""
+
+    name: str
+    commands: tuple[type[Command], ...]
+    # Sent by the daemon, the command line or the console, and never offered to an agent.
+    internal: tuple[type[Command], ...] = ()
+    resources: tuple[Resource, ...] = ()
+    prompts: tuple[Prompt, ...] = ()
+
+
+@cache
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()

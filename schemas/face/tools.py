@@ -1,0 +1,3 @@
+from schemas.commands import Toolset
+
+TOOLSET = Toolset("face", commands=())

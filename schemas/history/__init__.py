@@ -1,0 +1,1 @@
+"""What the domains share: undo, checkpoints and the daemon's own tools."""

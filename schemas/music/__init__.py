@@ -1,0 +1,1 @@
+"""Strudel music: commands, events and file formats."""

@@ -1,0 +1,1 @@
+"""Max patches: commands, events and file formats."""

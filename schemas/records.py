@@ -1,0 +1,72 @@
+"""What the log and the trace store, and what a call answers."""
+
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+from schemas.changes import Change, Json, LoggedEvent
+from schemas.commands import Envelope
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """One write, for good: its command, the facts it was decided on, and what came of it."""
+
+    position: int
+    command: Envelope
+    events: tuple[LoggedEvent, ...]
+    reply: Json = None
+    facts: Json = None
+    blobs: tuple[str, ...] = ()
+    # Positions of the records that this one takes back, or puts back.
+    undoes: tuple[int, ...] = ()
+    redoes: tuple[int, ...] = ()
+
+    @property
+    def is_work(self) -> bool:
+        """Whether undo can take it back: it changes something and is no undo or redo itself."""
+        return not (self.undoes or self.redoes) and any(event.changes for event in self.events)
+
+    def changes_in(self, domain: str) -> list[Change]:
+        return [c for event in self.events if event.domain == domain for c in event.changes]
+
+
+class TracedCall(Struct, frozen=True, omit_defaults=True, tag="call"):
+    """Any call, with its outcome: "ok" or an error code. A committed one has its position."""
+
+    command: Envelope
+    domain: str
+    outcome: str
+    milliseconds: float
+    message: str = ""
+    position: int | None = None
+
+
+class Traffic(Struct, frozen=True, omit_defaults=True, tag="traffic"):
+    """One message to or from hardware."""
+
+    time: float
+    link: str
+    direction: Literal["out", "in"]
+    text: str
+    command_id: str | None = None
+
+
+class Illustrated(Struct, frozen=True):
+    """A reply with PNG pictures."""
+
+    reply: Json
+    pictures: tuple[bytes, ...]
+
+
+class Response(Struct, frozen=True, omit_defaults=True):
+    """The answer to a command, on the bus. The reply stays encoded on its way through."""
+
+    reply: Raw
+    refused: bool = False
+    pictures: tuple[bytes, ...] = ()
+
+
+class Progress(Struct, frozen=True):
+    done: float
+    total: float | None
+    message: str
