@@ -1,0 +1,44 @@
+"""The daemon's process: `python -m daemon WORKSPACE OVERRIDES` is how clients launch it."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from daemon import system
+from daemon.processes import ALREADY_RUNNING, Process
+from daemon.workspace import Workspace
+from schemas.changes import JsonObject
+from schemas.errors import Refusal
+
+
+def run_daemon(workspace: Workspace, overrides: JsonObject, foreground: bool) -> int:
+    """Serve the workspace until stopped, and return the exit status."""
+    config = workspace.config(overrides)
+    workspace.prepare()
+    try:
+        held = FileLock(workspace.run / "daemon.lock", blocking=False).acquire()
+    except Timeout:
+        return ALREADY_RUNNING
+    with held:
+        Process.of(os.getpid()).save(workspace.run / "daemon.pid")
+        for leftover in workspace.run.glob(".*.tmp"):
+            leftover.unlink()
+        # Imported only now, so that the losers of a race to start leave quickly.
+        from daemon.lifetime import serve, start_logging
+
+        start_logging(workspace, config, to_terminal=foreground)
+        system.run(serve(workspace, config))
+    return 0
+
+
+if __name__ == "__main__":
+    # The launching client's folder may be one that the user wants to delete or unmount.
+    root = Path(sys.argv[1])
+    os.chdir(root.anchor)
+    try:
+        sys.exit(run_daemon(Workspace(root), json.loads(sys.argv[2]), foreground=False))
+    except Refusal as refusal:
+        sys.exit(refusal.message)

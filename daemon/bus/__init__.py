@@ -1,0 +1,1 @@
+"""NATS: the server, the subjects, and both ends of a call."""

@@ -1,0 +1,200 @@
+"""The calling end of the bus. Adapters, the command line, the console and the watcher all use it.
+
+A call has no time limit. While it waits, it asks now and then whether the daemon is still at work
+on it, and if not, sends the same command again: the id makes that safe.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import msgspec
+
+from daemon.bus import wire
+from daemon.domains import routes
+from daemon.processes import BusAddress, Running
+from schemas.arguments import check_plain_json
+from schemas.changes import Json, JsonObject
+from schemas.commands import Envelope, Origin
+from schemas.errors import Refusal, not_found
+from schemas.limits import COMMAND_BYTES, MEBIBYTE
+from schemas.records import Progress, Response
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+    from nats.aio.msg import Msg
+
+log = logging.getLogger(__name__)
+
+OnProgress: TypeAlias = Callable[[Progress], Awaitable[None]]
+
+_ASK_AFTER_SECONDS = 1.0
+_GIVE_UP_SECONDS = 60.0
+
+_decode_response = msgspec.json.Decoder(Response).decode
+
+
+async def connect(address: BusAddress, on_close: Callable[[], None]) -> "Client":
+    """One connection, which is never revived: the next server may have another port and token."""
+    from nats.aio.client import Client
+    from nats.errors import Error
+
+    async def closed() -> None:
+        on_close()
+
+    async def failed(error: Exception) -> None:
+        log.debug("The bus reported: %r", error)
+
+    bus = Client()
+    try:
+        await bus.connect(
+            address.url,
+            token=address.token,
+            allow_reconnect=False,
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
+            closed_cb=closed,
+            error_cb=failed,
+        )
+    except (Error, OSError) as error:
+        raise ConnectionError(str(error) or type(error).__name__) from None
+    return bus
+
+
+def refused(refusal: Refusal) -> Response:
+    return Response(msgspec.Raw(msgspec.json.encode(refusal.as_reply())), refused=True)
+
+
+def too_large() -> Refusal:
+    message = f"The call is larger than the limit of {COMMAND_BYTES // MEBIBYTE} MiB."
+    return Refusal("limit_exceeded", message, limit=COMMAND_BYTES)
+
+
+@dataclass
+class _Waiting:
+    # None means that the command was lost on the way, and must be sent again.
+    answer: "asyncio.Future[Response | None]"
+    on_progress: OnProgress | None
+
+
+class BusClient:
+    def __init__(self, locate: Callable[[], Awaitable[Running]]) -> None:
+        self._locate = locate
+        self._bus: Client | None = None
+        self._workspace_id = ""
+        self._inbox = f"_INBOX.{wire.new_id()}"
+        self._connecting = asyncio.Lock()
+        self._waiting: dict[str, _Waiting] = {}
+        self._parts = wire.Assembler()
+
+    async def send(self, command: Envelope, on_progress: OnProgress | None = None) -> Response:
+        try:
+            return await self._send(command, on_progress)
+        except Refusal as refusal:
+            return refused(refusal)
+
+    async def _send(self, command: Envelope, on_progress: OnProgress | None) -> Response:
+        from nats.errors import Error
+
+        route = routes().get(command.tool)
+        if route is None:
+            raise not_found("tool", command.tool, routes())
+        check_plain_json(command.arguments)
+        data = msgspec.json.encode(command)
+        if len(data) > COMMAND_BYTES:
+            raise too_large()
+
+        first_failure = None
+        while True:
+            try:
+                bus = await self.connected()
+                subject = wire.command_subject(self._workspace_id, route.domain, route.tool)
+                if response := await self._attempt(bus, subject, data, command.id, on_progress):
+                    return response
+            except (Error, OSError) as error:
+                log.debug("%s will be sent again: %r", command.tool, error)
+            await self.close()
+            first_failure = first_failure or time.monotonic()
+            if time.monotonic() - first_failure > _GIVE_UP_SECONDS:
+                message = "The daemon does not answer. The log will show whether the call landed."
+                raise Refusal("unavailable", message, command_id=command.id)
+            await asyncio.sleep(0.05)
+
+    async def _attempt(
+        self, bus: "Client", subject: str, data: bytes, id: str, on_progress: OnProgress | None
+    ) -> Response | None:
+        inbox = f"{self._inbox}.{wire.new_id()}"
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting[inbox] = _Waiting(answer, on_progress)
+        try:
+            await wire.publish(bus, subject, data, inbox)
+            while not (await asyncio.wait([answer], timeout=_ASK_AFTER_SECONDS))[0]:
+                if not await self._is_working_on(bus, id) and not answer.done():
+                    await wire.publish(bus, subject, data, inbox)
+            response: Response | None = answer.result()
+            return response
+        finally:
+            del self._waiting[inbox]
+
+    async def _is_working_on(self, bus: "Client", id: str) -> bool:
+        subject = wire.working_subject(self._workspace_id)
+        return (await bus.request(subject, id.encode(), timeout=10)).data == b"yes"
+
+    async def connected(self) -> "Client":
+        if self._bus is None or not self._bus.is_connected:
+            async with self._connecting:
+                if self._bus is None or not self._bus.is_connected:
+                    running = await self._locate()
+                    bus = await connect(running.bus, self._lose_answers)
+                    await bus.subscribe(f"{self._inbox}.*", cb=self._receive)
+                    self._bus, self._workspace_id = bus, running.workspace_id
+        return self._bus
+
+    def _lose_answers(self) -> None:
+        if self._bus is None or not self._bus.is_connected:
+            for waiting in self._waiting.values():
+                if not waiting.answer.done():
+                    waiting.answer.set_result(None)
+
+    async def _receive(self, message: "Msg") -> None:
+        waiting = self._waiting.get(message.subject)
+        if waiting is None or waiting.answer.done():
+            return
+        headers = message.headers or {}
+        if wire.PROGRESS in headers:
+            if waiting.on_progress:
+                await waiting.on_progress(msgspec.json.decode(message.data, type=Progress))
+        elif headers.get("Status") == "503":
+            waiting.answer.set_result(None)
+        elif (data := self._parts.add(message)) is not None:
+            waiting.answer.set_result(_decode_response(data))
+
+    async def close(self) -> None:
+        bus, self._bus = self._bus, None
+        if bus is not None and not bus.is_closed:
+            with contextlib.suppress(OSError, RuntimeError):
+                await bus.close()
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A session on the bus, for code that wants a decoded reply or an exception."""
+
+    bus: BusClient
+    session: str
+    client: str
+    origin: Origin
+
+    async def call(
+        self, tool: str, arguments: JsonObject | None = None, on_progress: OnProgress | None = None
+    ) -> Json:
+        command = wire.new_envelope(tool, arguments or {}, self.session, self.client, self.origin)
+        response = await self.bus.send(command, on_progress)
+        reply = msgspec.json.decode(response.reply)
+        if response.refused:
+            raise Refusal.from_reply(reply)
+        return reply

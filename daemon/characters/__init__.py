@@ -1,0 +1,1 @@
+"""Fighting-game characters: what runs."""

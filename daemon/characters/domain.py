@@ -1,0 +1,3 @@
+from daemon.domain import Domain, Service
+
+DOMAIN = Domain(name="characters", service=Service)

@@ -1,0 +1,138 @@
+"""demo, setup, doctor and connect: getting going on this machine."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon import system
+from daemon.cli.common import JsonOption, WorkspaceOption, print_json, say
+from daemon.cli.serving import ToolsetsOption
+from daemon.domains import chosen_toolsets, domains
+from daemon.workspace import Workspace
+from schemas.errors import not_found
+
+if TYPE_CHECKING:
+    from daemon.domain import Finding
+
+app = typer.Typer()
+
+_CLIENTS = {
+    "claude-code": "Run this:",
+    "claude-desktop": "Add this to claude_desktop_config.json (Settings, Developer, Edit Config):",
+    "cursor": "Add this to .cursor/mcp.json:",
+    "vscode": "Add this to .vscode/mcp.json:",
+    "codex": "Add this to ~/.codex/config.toml:",
+}
+
+
+@app.command()
+def demo(workspace: WorkspaceOption = None, toolsets: ToolsetsOption = None) -> None:
+    """Take a short tour in a temporary workspace."""
+    from rich.console import Console
+
+    from daemon.bus.install import install_nats_server
+    from daemon.mcp.client import StdioClient
+    from daemon.stopping import stop_daemon
+    from daemon.tour import CONFIG, Tour
+
+    scenes = [domains()[toolset.name].scene for toolset in chosen_toolsets(toolsets)]
+    install_nats_server()
+    environment = {k: v for k, v in os.environ.items() if k != "FRAMESMITH_CHARACTERS_DIR"}
+    with tempfile.TemporaryDirectory(prefix="backline-demo-") as name:
+        root = Path(name).resolve()
+        (root / "backline.toml").write_text(CONFIG.format(max_port=_unused_udp_port()))
+        adapter = system.python_module("daemon.cli", "mcp", "--workspace", str(root))
+        try:
+            with StdioClient(adapter, "tour", environment) as client:
+                tour = Tour(root, client, Console(highlight=False))
+                for scene in filter(None, scenes):
+                    scene(tour)
+        finally:
+            stop_daemon(Workspace(root))
+    say("", "That is the tour. `backline connect claude-code` sets up your own agent.")
+
+
+def _unused_udp_port() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@app.command()
+def setup(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Fetch what is missing: nats-server, and what the domains need."""
+    from daemon.bus.install import install_nats_server
+    from daemon.domain import Finding
+
+    def steps() -> Iterator[Finding]:
+        yield Finding("ok", "nats-server", str(install_nats_server()))
+        for domain in domains().values():
+            yield from domain.setup() if domain.setup else ()
+
+    _report(steps(), as_json)
+
+
+@app.command()
+def doctor(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Look for what would keep Backline from working. Needs no daemon."""
+    from daemon.doctor import diagnose
+
+    _report(diagnose(Workspace.find(workspace)), as_json)
+
+
+def _report(findings: Iterable["Finding"], as_json: bool) -> None:
+    found = []
+    for finding in findings:
+        found.append(finding)
+        if not as_json:
+            say(f"{finding.verdict:8}{finding.topic}: {finding.text}")
+    is_well = all(finding.verdict != "problem" for finding in found)
+    if as_json:
+        print_json({"ok": is_well, "findings": [finding._asdict() for finding in found]})
+    raise typer.Exit(int(not is_well))
+
+
+@app.command()
+def connect(
+    client: Annotated[str, typer.Argument(help=", ".join(_CLIENTS))],
+    workspace: WorkspaceOption = None,
+    toolsets: ToolsetsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the configuration that connects an MCP client to this workspace."""
+    client = client.lower().replace(" ", "-").replace("vs-code", "vscode")
+    if client not in _CLIENTS:
+        raise not_found(f"client (of {', '.join(_CLIENTS)}) called", client, _CLIENTS)
+    count = sum(len(toolset.commands) for toolset in chosen_toolsets(toolsets))
+    # Desktop clients start servers with a bare PATH, so the program's path is spelt out.
+    script = Path(sys.executable).with_name("backline.exe" if system.WINDOWS else "backline")
+    command = [str(script)] if script.exists() else system.python_module("daemon.cli")
+    command += ["mcp", "--workspace", str(Workspace.find(workspace).root)]
+    command += ["--toolsets", toolsets] if toolsets else []
+    server = {"command": command[0], "args": command[1:]}
+
+    # The advice goes to stderr, so that the configuration can be redirected to a file.
+    print(_CLIENTS[client], file=sys.stderr)
+    if client == "vscode":
+        print_json({"servers": {"backline": {"type": "stdio", **server}}})
+    elif as_json or client in ("claude-desktop", "cursor"):
+        print_json({"mcpServers": {"backline": server}})
+    elif client == "codex":
+        settings = (
+            f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items()
+        )
+        say("[mcp_servers.backline]", *settings)
+    else:
+        join = subprocess.list2cmdline if system.WINDOWS else shlex.join
+        say(join(["claude", "mcp", "add", "backline", "--", *command]))
+    if client == "cursor" and count > 40:
+        print(f"Cursor may take only 40 of these {count} tools: see --toolsets.", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""The tool reference, from the commands' own declarations."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from schemas.changes import JsonObject
+from schemas.commands import Command, Read, Toolset
+from schemas.tool_schema import description_of, input_schema
+
+
+def reference(toolsets: Sequence[Toolset]) -> list[str]:
+    lines = [
+        "# Tools",
+        "",
+        "Written by `just reference`. Every write also takes `dry_run`, and returns the",
+        "`command_id` that `undo` takes.",
+    ]
+    for toolset in toolsets:
+        lines += ["", f"## {toolset.name}"]
+        for command in toolset.commands:
+            lines += ["", *tool_section(command)]
+    return lines
+
+
+def tool_section(command: type[Command]) -> list[str]:
+    kind = (
+        "read" if issubclass(command, Read) else "destructive" if command.destructive else "write"
+    )
+    lines = [f"### `{command.tool()}` ({kind})", "", description_of(command)]
+    if command.aliases:
+        lines[-1] += f" Also answers to {', '.join(f'`{name}`' for name in command.aliases)}."
+    if rows := list(_rows(input_schema(command), "")):
+        lines += ["", "| Argument | Type | Notes |", "|---|---|---|", *rows]
+    return lines
+
+
+def _rows(schema: JsonObject, prefix: str) -> Iterator[str]:
+    for name, field in schema.get("properties", {}).items():
+        if name == "dry_run":
+            continue
+        notes = ["Required."] if name in schema.get("required", ()) else []
+        if "description" in field:
+            notes.append(" ".join(field["description"].split()).rstrip(".") + ".")
+        if "default" in field:
+            notes.append(f"Default `{msgspec.json.encode(field['default']).decode()}`.")
+        cells = (f"`{prefix}{name}`", _type(field), " ".join(notes))
+        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        yield from _rows(field, f"{prefix}{name}.")
+        yield from _rows(field.get("items", {}), f"{prefix}{name}[].")
+
+
+def _type(field: JsonObject) -> str:
+    if "enum" in field:
+        return ", ".join(f"`{value}`" for value in field["enum"])
+    if "anyOf" in field:
+        return " or ".join(map(_type, field["anyOf"]))
+    if field.get("type") == "array":
+        return f"list of {_type(field['items'])}"
+    return str(field.get("type", "any"))

@@ -1,0 +1,116 @@
+"""mcp, daemon, start, stop and status."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import typer
+
+from daemon import system
+from daemon.bus.client import BusClient
+from daemon.cli.common import JsonOption, WorkspaceOption, ask, report, say
+from daemon.domains import chosen_toolsets
+from daemon.processes import ALREADY_RUNNING, Launcher, daemon_process, find_daemon
+from daemon.workspace import Workspace
+from schemas.changes import JsonObject
+from schemas.errors import Refusal
+
+app = typer.Typer()
+
+ToolsetsOption: TypeAlias = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Offer only these domains, and history.")
+]
+CharactersOption: TypeAlias = Annotated[
+    Path | None,
+    typer.Option(
+        "--characters",
+        "--characters-dir",
+        "-c",
+        metavar="DIR",
+        envvar="FRAMESMITH_CHARACTERS_DIR",
+        help="A Framesmith characters folder. Its parent is the workspace.",
+    ),
+]
+
+
+def _chosen(workspace: Path | None, characters: Path | None) -> tuple[Workspace, JsonObject]:
+    if characters is None:
+        return Workspace.find(workspace), {}
+    folder = characters.expanduser().resolve()
+    found = Workspace.find(workspace or folder.parent)
+    path = folder.relative_to(found.root) if folder.is_relative_to(found.root) else folder
+    return found, {"characters": {"path": str(path)}}
+
+
+@app.command()
+def mcp(
+    workspace: WorkspaceOption = None,
+    toolsets: ToolsetsOption = None,
+    characters: CharactersOption = None,
+) -> None:
+    """Serve MCP on stdio, starting the daemon if none runs."""
+    launcher = Launcher(*_chosen(workspace, characters))
+    # The daemon starts up while the MCP SDK is being imported.
+    launcher.begin()
+    offered = chosen_toolsets(toolsets)
+    from daemon.mcp.stdio import serve_stdio
+
+    system.run(serve_stdio(BusClient(launcher.running), offered))
+
+
+@app.command()
+def daemon(workspace: WorkspaceOption = None, characters: CharactersOption = None) -> None:
+    """Run the daemon in the foreground."""
+    from daemon.__main__ import run_daemon
+
+    found, overrides = _chosen(workspace, characters)
+    if run_daemon(found, overrides, foreground=True) == ALREADY_RUNNING:
+        raise Refusal("conflict", f"A daemon is already serving {found.root}.")
+
+
+@app.command()
+def start(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Start the daemon in the background."""
+    report(lambda: ask(Workspace.find(workspace), "get_status"), as_json, _status_lines)
+
+
+@app.command()
+def stop(workspace: WorkspaceOption = None) -> None:
+    """Stop the daemon and all that it started."""
+    from daemon.stopping import stop_daemon
+
+    found = Workspace.find(workspace)
+    say("Stopped." if stop_daemon(found) else f"No daemon was serving {found.root}.")
+
+
+@app.command()
+def status(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Show the daemon's health. Exits with 1 if it is not running."""
+    found = Workspace.find(workspace)
+
+    def get() -> JsonObject:
+        if find_daemon(found) or daemon_process(found):
+            return dict(ask(found, "get_status"))
+        return {"running": False, "workspace": str(found.root), "pid": None, "http_url": None}
+
+    if not report(get, as_json, _status_lines)["running"]:
+        raise typer.Exit(1)
+
+
+def _status_lines(status: JsonObject) -> list[str]:
+    if not status["running"]:
+        return [f"No daemon is serving {status['workspace']}."]
+    lines = [
+        "Backline {version} is serving {workspace} as process {pid}.".format_map(status),
+        f"log: {status['position']:,} records",
+    ]
+    if status["http_url"]:
+        lines.append(f"console: {status['http_url']}")
+    for projection in status["projections"]:
+        lag = f", {projection['lag']:,} behind" if projection["lag"] else ""
+        lines.append(f"{projection['name']}: {projection.get('error', projection['state'])}{lag}")
+    for name, link in status["links"].items():
+        lines.append(f"{name}: " + ", ".join(f"{key} {value}" for key, value in link.items()))
+    files = status["files"]
+    lines += [f"does not parse: {file['path']}, {file['problem']}" for file in files["unparsed"]]
+    lines += [f"not yet written: {file['path']}, {file['problem']}" for file in files["unwritten"]]
+    return lines + [f"missing folder: {folder}" for folder in files["missing_folders"]]

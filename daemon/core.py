@@ -1,0 +1,61 @@
+"""The one place where the log, the files and the domains are wired together."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from daemon.bus.client import BusClient
+from daemon.domain import Domain, Host, Service
+from daemon.files.disk import Disk
+from daemon.files.sync import FileSync
+from daemon.followers import Follower
+from daemon.log.journal import Journal
+from daemon.log.store import LogStore
+from daemon.log.trace import Trace
+from daemon.processes import Running
+from daemon.workspace import Workspace
+from schemas.config import Config
+
+
+class Core:
+    def __init__(
+        self, workspace: Workspace, config: Config, domains: Mapping[str, Domain[Any]]
+    ) -> None:
+        self.workspace = workspace
+        self.config = config
+        self.domains = domains
+        self.started = time.time()
+        self.stopping = asyncio.Event()
+        self.http_url: str | None = None
+        # Set while the bus is up.
+        self.running: Running | None = None
+        self.bus = BusClient(self._own_address)
+
+        self.journal = Journal(LogStore(workspace.log_file), workspace.tables / "snapshot")
+        self.trace = Trace(workspace.private / "trace.sqlite")
+        self.wordings = {name: domain.wording for name, domain in domains.items()}
+        self.syncs = {
+            name: FileSync(
+                name, domain.files.format, self._disk(domain.files.roots(config)), self.journal
+            )
+            for name, domain in domains.items()
+            if domain.files
+        }
+        self.followers: list[Follower] = []
+        self.services: dict[str, Service] = {
+            name: domain.service(Host(self, name)) for name, domain in domains.items()
+        }
+
+    def _disk(self, roots: Mapping[str, str]) -> Disk:
+        root = self.workspace.root
+        places = {
+            name: root / name if path == name else self.workspace.resolve(path)
+            for name, path in roots.items()
+        }
+        return Disk(self.workspace, places)
+
+    async def _own_address(self) -> Running:
+        while self.running is None:
+            await asyncio.sleep(0.01)
+        return self.running

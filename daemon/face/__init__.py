@@ -1,0 +1,1 @@
+"""The face on LAN displays: what runs."""

@@ -1,0 +1,1 @@
+"""The two-way sync between the log and the user's files."""

@@ -1,0 +1,1 @@
+"""History at work: undo, checkpoints, replay, and the daemon's own upkeep."""

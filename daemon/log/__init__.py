@@ -1,0 +1,1 @@
+"""The permanent changes, and the trace beside them."""

@@ -1,0 +1,1 @@
+"""The MCP adapters, which turn tool calls into commands on the bus."""

@@ -1,0 +1,1 @@
+"""Strudel music: what runs."""

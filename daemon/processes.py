@@ -1,0 +1,153 @@
+"""Finding, starting and stopping a workspace's daemon from outside it."""
+
+import asyncio
+import contextlib
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from daemon import system
+from daemon.workspace import Workspace
+from schemas.changes import JsonObject
+from schemas.errors import Refusal
+
+# The exit status of a daemon that found another one in its workspace.
+ALREADY_RUNNING = 3
+
+_START_SECONDS = 300
+
+
+class Process(Struct, frozen=True):
+    """A process, told by its age from any later one that gets the same id."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, pid: int) -> "Process":
+        return cls(pid, _start_of(psutil.Process(pid)))
+
+    @classmethod
+    def load(cls, path: Path) -> "Process | None":
+        """The process that a file names, unless the file was copied from another workspace."""
+        try:
+            process, folder = msgspec.json.decode(path.read_bytes(), type=tuple[Process, int])
+            return process if folder == path.parent.stat().st_ino else None
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def save(self, path: Path) -> None:
+        system.write_private(path, msgspec.json.encode((self, path.parent.stat().st_ino)))
+
+    def is_running(self) -> bool:
+        try:
+            process = psutil.Process(self.pid)
+            is_same = abs(_start_of(process) - self.started) < 0.5
+            return is_same and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+    def end(self, patience: float) -> None:
+        """Wait this many seconds for it to end by itself, then kill it."""
+        if not self._ends_within(patience):
+            with contextlib.suppress(psutil.Error):
+                psutil.Process(self.pid).kill()
+            self._ends_within(5)
+
+    def _ends_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while self.is_running():
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        return True
+
+
+def _start_of(process: psutil.Process) -> float:
+    # Linux counts from boot, and its idea of when that was moves whenever the clock is set.
+    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+
+
+class BusAddress(Struct, frozen=True):
+    url: str
+    token: str | None = None
+
+
+class Running(Struct, frozen=True):
+    """The run file, which tells this user's clients how to reach the daemon."""
+
+    process: Process
+    workspace_id: str
+    bus: BusAddress
+    version: str
+
+    def save(self, workspace: Workspace) -> None:
+        system.write_private(workspace.run / "daemon.json", msgspec.json.encode(self))
+
+
+def daemon_process(workspace: Workspace) -> Process | None:
+    """The workspace's daemon, even if it is still starting or already stopping."""
+    process = Process.load(workspace.run / "daemon.pid")
+    return process if process and process.is_running() else None
+
+
+def find_daemon(workspace: Workspace) -> Running | None:
+    try:
+        running = msgspec.json.decode((workspace.run / "daemon.json").read_bytes(), type=Running)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return running if running.process == daemon_process(workspace) else None
+
+
+class Launch:
+    """A daemon being started in the background. Of several at once, the file lock picks one."""
+
+    def __init__(self, workspace: Workspace, overrides: JsonObject) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the launch.
+        arguments = str(workspace.root), msgspec.json.encode(overrides).decode()
+        self._child = system.spawn_detached(
+            system.python_module("daemon", *arguments), self._errors
+        )
+        threading.Thread(target=self._child.wait, daemon=True).start()
+
+    def is_over(self) -> bool:
+        """Whether it has made way for another daemon or been stopped. Raises if it failed."""
+        status = self._child.returncode
+        if status is None or status <= 0 or status == ALREADY_RUNNING:
+            return status is not None
+        self._errors.seek(0)
+        said = self._errors.read().decode(errors="replace").strip()[-2000:]
+        raise Refusal("unavailable", f"The daemon could not start. {said}")
+
+
+class Launcher:
+    def __init__(self, workspace: Workspace, overrides: JsonObject | None = None) -> None:
+        self._workspace = workspace
+        self._overrides = overrides or {}
+        self._launch: Launch | None = None
+
+    def begin(self) -> None:
+        """Start a daemon if there is none, without waiting for it."""
+        if self._launch and self._launch.is_over():
+            self._launch = None
+        if self._launch is None and daemon_process(self._workspace) is None:
+            self._launch = Launch(self._workspace, self._overrides)
+
+    async def running(self) -> Running:
+        deadline = time.monotonic() + _START_SECONDS
+        try:
+            while (running := find_daemon(self._workspace)) is None:
+                if time.monotonic() > deadline:
+                    raise Refusal("unavailable", "The daemon is taking too long to start.")
+                self.begin()
+                await asyncio.sleep(0.01)
+        except Refusal:
+            self._launch = None
+            raise
+        self._launch = None
+        return running

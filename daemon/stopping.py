@@ -1,0 +1,57 @@
+"""Stops a workspace's daemon and leaves no process behind, whatever state it is in."""
+
+import asyncio
+import contextlib
+
+import psutil
+
+from daemon import system
+from daemon.bus.client import BusClient, Caller
+from daemon.bus.server import end_orphaned_server
+from daemon.bus.wire import new_id
+from daemon.processes import Process, Running, daemon_process, find_daemon
+from daemon.workspace import Workspace
+from schemas.errors import Refusal
+
+_ASK_SECONDS = 3
+_PATIENCE_SECONDS = 30
+
+
+def stop_daemon(workspace: Workspace) -> bool:
+    """Returns whether there was one."""
+    process = daemon_process(workspace)
+    if process is None:
+        end_orphaned_server(workspace.run)
+        return False
+    family = []
+    with contextlib.suppress(psutil.Error):
+        handle = psutil.Process(process.pid)
+        for child in handle.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                family.append(Process.of(child.pid))
+        # Windows has no signal that a process can catch, so there it is asked over the bus.
+        running = find_daemon(workspace) if system.WINDOWS else None
+        if not (running and system.run(_ask_to_stop(running))):
+            handle.terminate()
+    process.end(_PATIENCE_SECONDS)
+    for member in family:
+        member.end(patience=0.5)
+    if daemon_process(workspace) is None:
+        end_orphaned_server(workspace.run)
+    return True
+
+
+async def _ask_to_stop(running: Running) -> bool:
+    async def locate() -> Running:
+        return running
+
+    bus = BusClient(locate)
+    try:
+        await asyncio.wait_for(
+            Caller(bus, new_id(), "cli", "cli").call("stop_daemon"), _ASK_SECONDS
+        )
+    except (Refusal, TimeoutError):
+        return False
+    finally:
+        await bus.close()
+    return True

@@ -1,0 +1,102 @@
+"""All that differs between macOS, Windows and Linux."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import platformdirs
+
+T = TypeVar("T")
+
+WINDOWS = sys.platform == "win32"
+MACOS = sys.platform == "darwin"
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on the fastest event loop there is."""
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+def on_termination(handler: Callable[[], None]) -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if WINDOWS:
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(handler))
+        else:
+            loop.add_signal_handler(number, handler)
+
+
+def cache_folder() -> Path:
+    """Where fetched programs and models are kept, for every workspace of this user."""
+    chosen = os.environ.get("BACKLINE_CACHE")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("backline", appauthor=False)
+
+
+def find_program(name: str) -> Path | None:
+    """Look on PATH and in the usual folders, since desktop clients give servers a bare PATH."""
+    usual = [
+        cache_folder() / "bin",
+        *map(Path, ["/usr/sbin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"]),
+        Path("/home/linuxbrew/.linuxbrew/bin"),
+        Path.home() / "go/bin",
+        Path.home() / "AppData/Local/Microsoft/WinGet/Links",
+    ]
+    found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, usual)))
+    return Path(found) if found else None
+
+
+def python_module(module: str, *arguments: str) -> list[str]:
+    """The command line for one of our modules. -P keeps a user's `daemon/` folder off the path."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def spawn_detached(command: Sequence[str], errors: IO[bytes]) -> "subprocess.Popen[bytes]":
+    """Start a process that outlives this one and gets none of its terminal's signals."""
+
+    def spawn(**options: Any) -> "subprocess.Popen[bytes]":
+        null = subprocess.DEVNULL
+        return subprocess.Popen(command, stdin=null, stdout=null, stderr=errors, **options)
+
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        try:
+            return spawn(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:
+            # The client's job forbids leaving it, so the daemon will end with the client.
+            return spawn(creationflags=flags)
+    else:
+        return spawn(start_new_session=True)
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file, in one step, with one that only its owner can read."""
+    temporary = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+    temporary.replace(path)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Make a file's bytes, or a folder's entries, survive a power cut."""
+    if WINDOWS and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if WINDOWS else os.O_RDONLY)
+    try:
+        if sys.platform == "darwin":
+            import fcntl
+
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,59 @@
+"""`backline demo`: each domain's scene, played through the real stdio adapter."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from rich.console import Console
+from rich.text import Text
+
+from daemon.mcp.client import StdioClient
+from schemas.changes import Json
+from schemas.errors import Refusal, shortened
+
+# The tour touches no real Max, display or port.
+CONFIG = """\
+[http]
+port = 0
+
+[max]
+port = {max_port}
+reply_port = 0
+
+[face]
+discovery = false
+"""
+
+
+@dataclass(frozen=True)
+class Tour:
+    workspace: Path
+    client: StdioClient
+    console: Console
+
+    def heading(self, title: str) -> None:
+        self.console.print()
+        self.console.rule(Text(title, "bold"), align="left")
+
+    def say(self, words: str) -> None:
+        """What the user might ask for, or what to notice."""
+        self.console.print(Text(f"\n{words}", "italic"))
+
+    def call(self, tool: str, /, **arguments: Json) -> Json:
+        """Show a call and make it. Use `client.call` for one that need not be shown."""
+        shown = shortened(msgspec.json.encode(arguments).decode(), 110) if arguments else ""
+        self.console.print(Text.assemble("  > ", (tool, "bold cyan"), " ", (shown, "dim")))
+        return self.client.call(tool, **arguments)
+
+    def refused(self, tool: str, /, **arguments: Json) -> Refusal:
+        """Show a call that is meant to be refused."""
+        try:
+            self.call(tool, **arguments)
+        except Refusal as refusal:
+            self.console.print(Text(f"    {refusal.code}: {refusal.message}", "yellow"))
+            return refusal
+        raise Refusal("internal_error", f"The tour expected {tool} to be refused, and it was not.")
+
+    def show(self, *lines: str) -> None:
+        for line in lines:
+            self.console.print(Text(f"    {line}"))

@@ -1,0 +1,117 @@
+"""The folder that one daemon serves: finding it, its config, and what may be written in it."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from projections.text import read_text
+from schemas.arguments import read_arguments
+from schemas.changes import JsonObject
+from schemas.config import Config
+from schemas.errors import Refusal, nearest, shortened
+from schemas.limits import FILE_BYTES, MEBIBYTE
+from schemas.sources import Unparsable
+
+PRIVATE = ".backline"
+_MARKERS = ("backline.toml", PRIVATE, "framesmith.rules.json")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, chosen: Path | None = None) -> "Workspace":
+        if named := chosen or os.environ.get("BACKLINE_WORKSPACE"):
+            return cls(Path(named).expanduser().resolve())
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            if any((folder / marker).exists() for marker in _MARKERS):
+                return cls(folder.resolve())
+        return cls((Path.home() / "Backline").resolve())
+
+    @property
+    def private(self) -> Path:
+        return self.root / PRIVATE
+
+    @property
+    def log_file(self) -> Path:
+        return self.private / "log.sqlite"
+
+    @property
+    def tables(self) -> Path:
+        """Everything in here can be rebuilt from the log."""
+        return self.private / "tables"
+
+    @property
+    def run(self) -> Path:
+        return self.private / "run"
+
+    def prepare(self) -> None:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            for folder in (self.private, self.tables, self.run):
+                folder.mkdir(mode=0o700, exist_ok=True)
+            if not (self.private / ".gitignore").exists():
+                (self.private / ".gitignore").write_text("*\n")
+        except OSError as error:
+            message = f"{self.root} cannot be a workspace: {error.strerror}."
+            raise Refusal("io_error", message, path=str(self.root)) from None
+
+    def config(self, overrides: JsonObject | None = None) -> Config:
+        """backline.toml, under any settings that were given on the command line."""
+        path = self.root / "backline.toml"
+        try:
+            settings = tomllib.loads(read_text(path.read_bytes())[0]) if path.exists() else {}
+            for section, values in (overrides or {}).items():
+                settings[section] = {**settings.get(section, {}), **values}
+            return read_arguments(settings, Config, noun="setting")
+        except (OSError, TypeError, Unparsable, tomllib.TOMLDecodeError) as error:
+            raise Refusal("validation_error", f"{path}: {error}", path=str(path)) from None
+        except Refusal as refusal:
+            raise Refusal(refusal.code, f"{path}: {refusal.message}", **refusal.details) from None
+
+    def holds(self, resolved: Path) -> bool:
+        """Whether tools may write at this path."""
+        if not resolved.is_relative_to(self.root) or resolved == self.root:
+            return False
+        # macOS and Windows ignore case, and Windows a trailing dot or space too.
+        return resolved.parts[len(self.root.parts)].lower().rstrip(". ") != PRIVATE
+
+    def resolve(self, given: str) -> Path:
+        """A user's path, relative to the workspace, with symlinks followed."""
+        try:
+            return (self.root / Path(given).expanduser()).resolve()
+        except (OSError, ValueError, RuntimeError) as error:
+            message = f"{shortened(given)!r} is not a usable path: {shortened(str(error))}."
+            raise Refusal("validation_error", message, value=shortened(given)) from None
+
+    def importable(self, given: str, remote: bool) -> Path:
+        """An existing file or folder that this client may read."""
+        path = self.resolve(given)
+        if remote and not self.holds(path):
+            message = "A client on another machine can only import from inside the workspace."
+            raise Refusal("validation_error", message, value=shortened(given))
+        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on an overlong name.
+            beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []  # noqa: PTH112, PTH208
+            message = f"There is no file {shortened(str(path))}."
+            suggestion = nearest(path.name, beside, cutoff=0.8)
+            raise Refusal("not_found", message, value=shortened(given), suggestion=suggestion)
+        return path
+
+
+def read_import(path: Path, suffixes: Collection[str], limit: int = FILE_BYTES) -> bytes:
+    """The bytes of a file of the expected kind and size."""
+    if path.suffix.lower() not in suffixes or not path.is_file():
+        message = f"{path} is not a {' or '.join(suffixes)} file."
+        raise Refusal("validation_error", message, value=str(path), allowed=list(suffixes))
+    try:
+        if path.stat().st_size > limit:
+            message = f"{path} is larger than the limit of {limit / MEBIBYTE:g} MiB."
+            raise Refusal("limit_exceeded", message, value=str(path), limit=limit)
+        return path.read_bytes()
+    except OSError as error:
+        message = f"{path} cannot be read: {error.strerror}."
+        raise Refusal("io_error", message, value=str(path)) from None
