@@ -42,6 +42,12 @@ def cache_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_cache_path("backline", appauthor=False)
 
 
+def data_folder() -> Path:
+    """Where backups are kept: outside every workspace, and so out of reach of `git clean`."""
+    chosen = os.environ.get("BACKLINE_DATA")
+    return Path(chosen) if chosen else platformdirs.user_data_path("backline", appauthor=False)
+
+
 def find_program(name: str) -> Path | None:
     """Look on PATH and in the usual folders, since desktop clients give servers a bare PATH."""
     usual = [
@@ -81,9 +87,13 @@ def spawn_detached(command: Sequence[str], errors: IO[bytes]) -> "subprocess.Pop
 def write_private(path: Path, data: bytes) -> None:
     """Replace a file, in one step, with one that only its owner can read."""
     temporary = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-    temporary.replace(path)
+    try:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        temporary.replace(path)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
 
 
 def flush_to_disk(path: Path) -> None:

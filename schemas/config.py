@@ -36,6 +36,23 @@ class Music(Fields, frozen=True):
 
 class Bus(Fields, frozen=True):
     url: str | None = None
+    # What other machines call this workspace. Its folder's name unless given.
+    name: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    # Files: a token, user:password, an NKey seed or a .creds file; then PEM files for TLS.
+    credentials: str | None = None
+    ca: str | None = None
+    certificate: str | None = None
+    key: str | None = None
+
+
+class Backups(Fields, frozen=True):
+    keep: Annotated[int, Meta(ge=0, le=1000)] = 5
+    hours: Annotated[float, Meta(gt=0, le=10_000)] = 1.0
+
+
+class Trace(Fields, frozen=True):
+    days: Annotated[float, Meta(gt=0, le=100_000)] = 30.0
+    megabytes: Annotated[float, Meta(gt=0, le=1_000_000)] = 100.0
 
 
 class Config(Fields, frozen=True):
@@ -46,3 +63,5 @@ class Config(Fields, frozen=True):
     characters: Characters = Characters()
     music: Music = Music()
     bus: Bus = Bus()
+    backups: Backups = Backups()
+    trace: Trace = Trace()

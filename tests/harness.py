@@ -1,10 +1,13 @@
 """A real daemon in a temporary workspace, reached the way that users reach it."""
 
+import atexit
 import base64
 import json
 import os
+import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,6 +21,10 @@ from daemon.workspace import Workspace
 from schemas.errors import Refusal
 
 _SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# Backups of test workspaces stay out of the user's own data folder.
+os.environ["BACKLINE_DATA"] = tempfile.mkdtemp(prefix="backline-data-")
+atexit.register(shutil.rmtree, os.environ["BACKLINE_DATA"], ignore_errors=True)
 
 
 def sample(path):

@@ -49,6 +49,7 @@ def demo(workspace: WorkspaceOption = None, toolsets: ToolsetsOption = None) -> 
     environment = {k: v for k, v in os.environ.items() if k != "FRAMESMITH_CHARACTERS_DIR"}
     with tempfile.TemporaryDirectory(prefix="backline-demo-") as name:
         root = Path(name).resolve()
+        environment["BACKLINE_DATA"] = str(root / ".data")
         (root / "backline.toml").write_text(CONFIG.format(max_port=_unused_udp_port()))
         adapter = system.python_module("daemon.cli", "mcp", "--workspace", str(root))
         try:
