@@ -1,6 +1,31 @@
 """The toolset that is always on."""
 
 from schemas.commands import Toolset
+from schemas.history import commands
 from schemas.history.daemon_commands import GetStatus, Rebuild, StopDaemon, TakeInFiles
 
-TOOLSET = Toolset("history", commands=(GetStatus,), internal=(TakeInFiles, Rebuild, StopDaemon))
+TOOLSET = Toolset(
+    "history",
+    commands=(
+        commands.GetHistory,
+        commands.Undo,
+        commands.Redo,
+        commands.CreateCheckpoint,
+        commands.RestoreCheckpoint,
+        commands.ListCheckpoints,
+        commands.Diff,
+        GetStatus,
+    ),
+    internal=(
+        commands.FollowHistory,
+        commands.GetSession,
+        commands.ExportSession,
+        commands.CheckSession,
+        commands.StartReplay,
+        commands.AdvanceReplay,
+        commands.EndReplay,
+        TakeInFiles,
+        Rebuild,
+        StopDaemon,
+    ),
+)

@@ -1,0 +1,163 @@
+"""Every change, refusal and read as one row, ordered by (log position, trace number)."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from handlers.history.wording import Wording, lines_for, one_line
+from projections.duck import DuckTables
+from schemas.changes import Json, JsonObject
+from schemas.commands import Envelope
+from schemas.records import Record, TracedCall
+
+_COLUMNS = {"position": "BIGINT", "number": "BIGINT", "time": "DOUBLE"} | dict.fromkeys(
+    ("command_id", "session", "client", "domains", "tool", "outcome", "kind", "words", "line"),
+    "VARCHAR",
+)
+_WORD = re.compile(r"[^\s/]+")
+_LONGEST_NAME = 200
+
+
+class Key(NamedTuple):
+    """A record has number 0; what was traced while it was the head comes after it."""
+
+    position: int
+    number: int
+
+
+class Search(NamedTuple):
+    equal: Mapping[str, str | None]
+    domain: str | None = None
+    subject: str | None = None
+    refused: bool = False
+    reads: bool = False
+    times: tuple[float, float] = (0.0, float("inf"))
+
+
+def words_of(names: Iterable[str]) -> set[str]:
+    return {word for name in names for word in _WORD.findall(name.lower())}
+
+
+def subject_words(names: Iterable[str]) -> set[str]:
+    """What a subject answers to: "states/5L.json" and "move:5L" are both found by "5L"."""
+    words = words_of(names)
+    return (
+        words | {word.rpartition(".")[0] for word in words} | {w.partition(":")[2] for w in words}
+    )
+
+
+def record_line(record: Record, wordings: Mapping[str, Wording]) -> str:
+    line = one_line(lines_for(record.events, wordings))
+    return f"undid: {line}" if record.undoes else f"redid: {line}" if record.redoes else line
+
+
+class HistoryTable:
+    def __init__(self, path: Path, wordings: Mapping[str, Wording]) -> None:
+        self.tables = DuckTables(path, {"history": _COLUMNS})
+        self._wordings = wordings
+
+    def add_records(self, records: Sequence[Record]) -> None:
+        rows = [self._record_row(record) for record in records]
+        with self.tables.advancing_to(records[-1].position):
+            self.tables.insert("history", rows)
+
+    def _record_row(self, record: Record) -> JsonObject:
+        names = {name for e in record.events for change in e.changes for name in change.subject}
+        kind = "undo" if record.undoes else "redo" if record.redoes else "action"
+        if record.is_work:
+            kind = "outside" if record.command.origin == "outside" else "change"
+        domains = [event.domain for event in record.events]
+        line = record_line(record, self._wordings)
+        names = names or _names_in(record.command)
+        return _row(Key(record.position, 0), record.command, domains, "ok", kind, names, line)
+
+    def add_calls(self, calls: Iterable[tuple[Key, TracedCall]]) -> None:
+        """A call that committed has its record's row, unless hardware then refused it."""
+        rows = []
+        for key, call in calls:
+            sent, is_ok = call.command, call.outcome == "ok"
+            if is_ok and (call.position is not None or sent.tool == "get_history"):
+                continue
+            names = _names_in(sent)
+            kind = "read" if is_ok else "refusal"
+            line = (
+                " ".join((sent.tool, *sorted(names)[:3])) if is_ok else f"refused: {call.message}"
+            )
+            rows.append(_row(key, sent, [call.domain], call.outcome, kind, names, line))
+        self.tables.insert("history", rows)
+
+    def last_traced(self) -> tuple[int, str | None]:
+        query = "SELECT max(number) AS number, arg_max(command_id, number) AS id FROM history"
+        (last,) = self.tables.query(query)
+        return last["number"] or 0, last["id"]
+
+    def forget_traced(self, below: int) -> None:
+        self.tables.query("DELETE FROM history WHERE number > 0 AND number < ?", [below])
+
+    def newest(self, search: Search, after: Key, before: Key, limit: int) -> list[JsonObject]:
+        """Look back through ever wider windows, so that a recent page never scans the whole log."""
+        rows: list[JsonObject] = []
+        width = 4 * limit
+        while len(rows) < limit and after < before:
+            start = max(after, Key(before.position - width, -1))
+            rows += self.between(search, start, before, limit - len(rows), "DESC")
+            before, width = start, width * 32
+        return rows
+
+    def between(
+        self, search: Search, after: Key, before: Key, limit: int, order: str = "ASC"
+    ) -> list[JsonObject]:
+        conditions, values = _conditions(search)
+        return self.tables.query(
+            f"SELECT * EXCLUDE (words) FROM history WHERE {' AND '.join(conditions)} "
+            f"AND position BETWEEN {after.position:d} AND {before.position:d} "
+            f"AND (position > {after.position:d} OR number > {after.number:d}) "
+            f"AND (position < {before.position:d} OR number < {before.number:d}) "
+            f"ORDER BY position {order}, number {order} LIMIT {limit:d}",
+            values,
+        )
+
+
+def _conditions(search: Search) -> tuple[list[str], list[Json]]:
+    pairs: list[tuple[str, Json]] = [("time > ?", search.times[0]), ("time <= ?", search.times[1])]
+    pairs += [(f"{column} = ?", value) for column, value in search.equal.items() if value]
+    pairs += [("contains(words, ?)", f" {word} ") for word in words_of([search.subject or ""])]
+    if search.domain:
+        pairs.append(("contains(domains, ?)", f" {search.domain} "))
+    if search.refused:
+        pairs.append(("outcome <> ?", "ok"))
+    if not search.reads:
+        pairs.append(("kind <> ?", "read"))
+    return [condition for condition, _ in pairs], [value for _, value in pairs]
+
+
+def _names_in(command: Envelope) -> set[str]:
+    """The short text arguments, which stand in for the subjects of a call that changed none."""
+    texts = (value for value in command.arguments.values() if isinstance(value, str))
+    return {text for text in texts if len(text) <= _LONGEST_NAME and "\n" not in text}
+
+
+def _row(
+    key: Key,
+    sent: Envelope,
+    domains: list[str],
+    outcome: str,
+    kind: str,
+    names: set[str],
+    line: str,
+) -> JsonObject:
+    return {
+        "position": key.position,
+        "number": key.number,
+        "time": sent.time,
+        "command_id": sent.id,
+        "session": sent.session,
+        "client": sent.client,
+        "domains": f" {' '.join(dict.fromkeys(domains))} ",
+        "tool": sent.tool,
+        "outcome": outcome,
+        "kind": kind,
+        "words": f" {' '.join(subject_words(names))} ",
+        "line": line,
+    }

@@ -1,0 +1,139 @@
+"""The history tools, and the commands behind `backline log` and `backline replay`."""
+
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+from msgspec import Meta, field
+
+from schemas.commands import Command, Cursor, Limit, Read, Write, doc
+
+Name: TypeAlias = Annotated[str, Meta(min_length=1, max_length=200)]
+Point: TypeAlias = Name | int
+Outcome: TypeAlias = Literal[
+    "ok",
+    "refused",
+    "not_found",
+    "validation_error",
+    "conflict",
+    "io_error",
+    "unavailable",
+    "limit_exceeded",
+    "internal_error",
+]
+
+
+class HistoryFilter(Read, frozen=True, kw_only=True):
+    session: Annotated[str | None, doc('An id, or "current"')] = None
+    client: str | None = None
+    domain: str | None = None
+    subject: Annotated[Name | None, doc('Whole words, like "test_char 5L"')] = None
+    tool_name: str | None = field(default=None, name="tool")
+    outcome: Annotated[str | None, doc("ok, refused or an error code")] = None
+    since: Annotated[Point | None, doc("As diff's from")] = None
+    until: Point | None = None
+    reads: Annotated[bool, doc("List reads too")] = False
+
+
+class GetHistory(HistoryFilter, frozen=True, kw_only=True):
+    """What has happened, newest first, one line each: changes, refusals and outside edits."""
+
+    limit: Limit = 30
+    cursor: Cursor = None
+
+
+class Undo(Write, frozen=True):
+    """Take back your last change, or one command, or a whole session ("current" is yours).
+    Refused if later work rests on it."""
+
+    command_id: str | None = None
+    session: str | None = None
+
+
+class Redo(Write, frozen=True):
+    """Put back what you last undid, or one command, or a whole session."""
+
+    command_id: str | None = None
+    session: str | None = None
+
+
+class CreateCheckpoint(Write, frozen=True):
+    """Name the present state of the whole workspace, for diff and restore_checkpoint."""
+
+    name: Name
+    overwrite: bool = False
+
+
+class RestoreCheckpoint(Write, frozen=True):
+    """Put the workspace, or one domain, back as it was at a checkpoint. Can be undone."""
+
+    destructive: ClassVar[bool] = True
+
+    name: Name
+    domain: str | None = None
+
+
+class ListCheckpoints(Read, frozen=True):
+    """The checkpoints, newest first."""
+
+    limit: Limit = 100
+    cursor: Cursor = None
+
+
+class Diff(Read, frozen=True):
+    """What differs between two moments, field by field or line by line."""
+
+    start: Annotated[Point, doc('A checkpoint, position, command_id, ISO time or "10m ago"')] = (
+        field(name="from")
+    )
+    to: Point = "now"
+    domain: str | None = None
+    limit: Limit = 100
+    cursor: Cursor = None
+
+
+class FollowHistory(HistoryFilter, frozen=True, kw_only=True):
+    """Wait for entries newer than `after`, and give them oldest first."""
+
+    traced: ClassVar[bool] = False
+
+    after: str
+
+
+class GetSession(Read, frozen=True):
+    """A session call by call: arguments, outcome, duration, events and hardware traffic."""
+
+    traced: ClassVar[bool] = False
+
+    session: str
+    command_id: str | None = None
+
+
+class ExportSession(Read, frozen=True):
+    """A session and the state that it started from, as JSON Lines."""
+
+    session: str
+
+
+class CheckSession(Read, frozen=True):
+    """Decide a session's commands again, and report the first outcome that differs."""
+
+    session: str
+
+
+class StartReplay(Command, frozen=True):
+    """Set the hardware to where a session, or an exported file, began."""
+
+    session: str | None = None
+    file: str | None = None
+
+
+class AdvanceReplay(Command, frozen=True):
+    """Play the steps up to this one. It must come every few seconds, or the replay ends."""
+
+    traced: ClassVar[bool] = False
+
+    played: Annotated[int, Meta(ge=0)]
+    speed: Annotated[float, Meta(gt=0)] = 1.0
+
+
+class EndReplay(Command, frozen=True):
+    """Return the hardware to the present."""
