@@ -3,7 +3,9 @@
 import re
 from datetime import datetime
 
-_AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w)[a-z]* ago")
+_AGO = re.compile(
+    r"(\d{1,6}(?:\.\d+)?) ?(?!ms)(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s? ago"
+)
 _CLOCK = re.compile(r"\d{1,2}:\d{2}(:\d{2})?")
 _DATE = re.compile(r"\d{4}-\d{2}-\d{2}.*")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -1,0 +1,101 @@
+from datetime import datetime
+
+import pytest
+
+from handlers.history.checkpoints import Now, create_checkpoint
+from handlers.history.diff import detail
+from handlers.history.moments import read_time, show_time
+from handlers.history.reversal import Moved, between, redoing, undoing
+from handlers.history.wording import describe, plain_wording
+from handlers.paging import page
+from handlers.state import EMPTY, State, evolve
+from schemas.changes import Change, LoggedEvent, Subject
+from schemas.commands import Envelope
+from schemas.errors import Refusal
+from schemas.history.commands import CreateCheckpoint
+from schemas.records import Record
+
+JAB, KICK = Subject("ryu", "5L"), Subject("ryu", "5M")
+NOON = datetime(2026, 3, 1, 12).timestamp()
+
+
+def record(*changes):
+    event = LoggedEvent("characters", "MoveUpdated", tuple(Change(*change) for change in changes))
+    return Record(1, Envelope("id", "session", "client", 0, "tool"), (event,))
+
+
+def states(**moves):
+    return {"characters": State({"ryu": {name[1:]: value for name, value in moves.items()}})}
+
+
+def test_evolving_leaves_the_old_state_and_untouched_groups_as_they_were():
+    before = State({"ryu": {"5L": 7}, "ken": {"5L": 4}})
+    after = evolve(before, record((JAB, 7, None)).events[0])
+    assert before.get(JAB) == 7
+    assert after.names() == ["ken"]
+    assert after.group("ken") is before.group("ken")
+
+
+def test_undoing_several_records_is_one_net_change_for_each_subject():
+    work = [record((JAB, 7, 6)), record((JAB, 6, 5), (KICK, None, 9)), record((KICK, 9, None))]
+    assert undoing(states(_5L=5), work) == {"characters": (Change(JAB, 5, 7),)}
+    assert redoing(states(_5L=7), work) == {"characters": (Change(JAB, 7, 5),)}
+
+
+def test_a_subject_that_has_moved_on_is_not_overwritten():
+    with pytest.raises(Moved) as caught:
+        undoing(states(_5L=4), [record((JAB, 7, 6))])
+    assert caught.value.subject == JAB
+
+
+def test_values_that_a_file_would_show_differently_differ():
+    assert len(between(states(_5L=1)["characters"], states(_5L=1.0)["characters"])) == 1
+    assert len(between(states(_5L=1)["characters"], states(_5L=True)["characters"])) == 1
+
+
+def test_a_change_reads_as_one_line():
+    before = {"startup": 7, "hits": [{"damage": 30}]}
+    after = {"startup": 6, "hits": [{"damage": 35}], "guard": "low"}
+    line = 'ryu 5L: startup 7 -> 6, hits[0].damage 30 -> 35, guard unset -> "low"'
+    assert describe("ryu 5L", Change(JAB, before, after)) == line
+
+
+def test_a_diff_is_by_field_and_by_line():
+    change = Change(JAB, {"tempo": 120, "script": "a\nb\nc"}, {"tempo": 130, "script": "a\nB\nc"})
+    assert detail("music", change, plain_wording)["fields"] == [
+        {"field": "tempo", "before": 120, "after": 130},
+        {"field": "script", "lines": ["@@ -1,3 +1,3 @@", " a", "-b", "+B", " c"]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "offset"),
+    [("10m ago", -600), ("2 hours ago", -7200), ("9:30", -9000), ("2026-03-01T12:00:05", 5)],
+)
+def test_times_are_read_as_people_write_them(text, offset):
+    assert read_time(text, NOON) == NOON + offset
+
+
+@pytest.mark.parametrize("text", ["before-buff", "2026-13-01", "25:00", "10m", "3 months ago", ""])
+def test_other_text_is_no_time(text):
+    assert read_time(text, NOON) is None
+
+
+def test_a_shown_time_names_a_moment_just_after_its_entry():
+    moment = NOON + 0.123456
+    assert 0 <= read_time(show_time(moment), NOON) - moment <= 0.001
+
+
+@pytest.mark.parametrize("name", ["now", "42", "2026-03-01", "5m ago"])
+def test_a_checkpoint_cannot_be_named_like_another_point(name):
+    with pytest.raises(Refusal, match="reads as a position or a time"):
+        create_checkpoint(EMPTY, CreateCheckpoint(name), Now(0, NOON))
+
+
+def test_pages_stay_small_and_leave_nothing_out():
+    items, seen, cursor = [f"{number:010000}" for number in range(20)], [], None
+    while cursor or not seen:
+        reply = page("items", items, 100, cursor)
+        assert len(reply["items"]) <= 4
+        seen, cursor = seen + reply["items"], reply.get("next_cursor")
+    assert seen == items
