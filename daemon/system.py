@@ -4,9 +4,11 @@ import asyncio
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -82,6 +84,19 @@ def spawn_detached(command: Sequence[str], errors: IO[bytes]) -> "subprocess.Pop
             return spawn(creationflags=flags)
     else:
         return spawn(start_new_session=True)
+
+
+def drop_when_unanswered(connection: socket.socket, seconds: int) -> None:
+    """End a TCP connection once what it sent has gone unacknowledged for this long."""
+    if sys.platform == "win32":
+        option, value = 5, seconds  # TCP_MAXRT
+    elif sys.platform == "darwin":
+        option, value = 0x80, seconds  # TCP_RXT_CONNDROPTIME
+    else:
+        option, value = socket.TCP_USER_TIMEOUT, seconds * 1000
+    # A system without the option only notices later.
+    with suppress(OSError):
+        connection.setsockopt(socket.IPPROTO_TCP, option, value)
 
 
 def write_private(path: Path, data: bytes) -> None:
