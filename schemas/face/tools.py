@@ -1,3 +1,140 @@
-from schemas.commands import Toolset
+"""The face's tools and resources."""
 
-TOOLSET = Toolset("face", commands=())
+from typing import Annotated
+
+from msgspec import Meta
+
+from schemas.commands import Read, Resource, Toolset, Write, doc
+from schemas.face import guides
+from schemas.face.values import (
+    LONGEST_GESTURE_SECONDS,
+    Direction,
+    GestureName,
+    IntentSource,
+    Mood,
+    ThemeName,
+)
+
+
+class ListDisplays(Read, frozen=True):
+    """List the displays that show the face, and whether each is connected or stalled."""
+
+
+class GetCurrentEmotion(Read, frozen=True):
+    """The face's mood and intensity now. A mood fades to neutral within 75 s."""
+
+
+class SetEmotion(Write, frozen=True):
+    """Show a mood on every display. Limits: one a second, six changes a minute, and most changes
+    pass through calm. `outcome` and `reason` say what happened and what would work;
+    `delivered_to` names the displays reached.
+    """
+
+    mood: Mood
+    intensity: Annotated[float | None, doc("0 to 1. Default: the current one, or 0.7")] = None
+
+
+class PushEmotionIntent(Write, frozen=True):
+    """Suggest a mood, as set_emotion does but with a source and a confidence. Within a second of
+    the last intent, only a higher source (INLINE > HYBRID > POST) or confidence wins.
+    """
+
+    source: IntentSource
+    mood: Mood
+    intensity: Annotated[float, doc("0 to 1")]
+    confidence: Annotated[float, doc("0 to 1. Dropped below 0.2")]
+    timestamp: Annotated[float | None, doc("Ignored")] = None
+
+
+class PerformGesture(Write, frozen=True):
+    """Move the face briefly, keeping its mood. Returns at once. Different gestures combine; the
+    same one again replaces it.
+    """
+
+    gesture: GestureName
+    direction: Annotated[Direction | None, doc("For look, as the viewer sees it")] = None
+    seconds: Annotated[float, Meta(ge=0.2, le=LONGEST_GESTURE_SECONDS)] | None = None
+    text: Annotated[str | None, doc("For speak: move for as long as this takes. No sound")] = None
+
+
+class SetFaceTheme(Write, frozen=True):
+    """Change the face's colours: a theme, single colours as #RRGGBB, or both."""
+
+    theme: ThemeName | None = None
+    background: str | None = None
+    skin: str | None = None
+    features: Annotated[str | None, doc("Eyes, brows and mouth")] = None
+    cheeks: str | None = None
+    drops: Annotated[str | None, doc("Tears and sweat")] = None
+
+
+class RenderFace(Read, frozen=True):
+    """A picture of what the displays show now. Give a mood to preview it instead."""
+
+    mood: Mood | None = None
+    intensity: Annotated[float, Meta(ge=0, le=1)] | None = None
+    size: Annotated[int, Meta(ge=64, le=1024, description="Pixels")] = 320
+
+
+class ConnectDisplay(Write, frozen=True):
+    """Add a display that discovery does not find. It is remembered and redialled."""
+
+    host: Annotated[str, Meta(max_length=300, description="IP address or host name")]
+    port: Annotated[int, Meta(ge=1, le=65535, description="Default 8765")] | None = None
+    name: Annotated[str, Meta(max_length=63)] | None = None
+    esp32: Annotated[bool, doc("True for an ESP32, whose early firmware needs it")] = False
+
+
+class DisconnectDisplay(Write, frozen=True):
+    """Forget a display that connect_display added."""
+
+    display: Annotated[str, Meta(max_length=300, description="Its name or url")]
+
+
+class GetFaceScene(Read, frozen=True):
+    """The shapes of the face at a time (Unix seconds) and a log position. Both default to now."""
+
+    traced = False
+
+    time: Annotated[float, Meta(ge=0, le=1e11)] | None = None
+    position: Annotated[int, Meta(ge=0)] | None = None
+
+
+TOOLSET = Toolset(
+    "face",
+    commands=(
+        ListDisplays,
+        GetCurrentEmotion,
+        SetEmotion,
+        PushEmotionIntent,
+        PerformGesture,
+        SetFaceTheme,
+        RenderFace,
+        ConnectDisplay,
+        DisconnectDisplay,
+    ),
+    internal=(GetFaceScene,),
+    resources=(
+        Resource(
+            "ai-face://resources/spec",
+            "Face DSL",
+            "The scenes and messages that displays are sent.",
+            "text/markdown",
+            text=lambda: guides.SPEC,
+        ),
+        Resource(
+            "ai-face://resources/emotions",
+            "Emotions",
+            "The seven moods, and the rules for moving between them.",
+            "text/markdown",
+            text=lambda: guides.EMOTIONS,
+        ),
+        Resource(
+            "ai-face://resources/state",
+            "Face state",
+            "The current mood and intensity.",
+            "application/json",
+            read=GetCurrentEmotion,
+        ),
+    ),
+)

@@ -1,0 +1,52 @@
+"""Gestures are actions: they are logged, and change no state."""
+
+import unicodedata
+
+from handlers.state import Decision, State
+from schemas.errors import Refusal
+from schemas.face.tools import PerformGesture
+from schemas.face.values import LONGEST_GESTURE_SECONDS, GestureName, GesturePerformed, Moment
+
+_USUAL_SECONDS: dict[GestureName, float] = {
+    "nod": 0.8,
+    "shake": 0.8,
+    "wink": 0.6,
+    "laugh": 1.6,
+    "look": 2.0,
+    "speak": 2.0,
+}
+# About 150 English words a minute.
+_LETTERS_A_SECOND = 15
+# A Chinese, Japanese or Korean character is a whole syllable.
+_LETTERS_IN_A_WIDE_CHARACTER = 3
+
+
+def perform_gesture(_: State, command: PerformGesture, moment: Moment) -> Decision:
+    gesture = command.gesture
+    if gesture == "look" and command.direction is None:
+        message = "look needs a direction, such as left, up or down_right."
+        raise Refusal("validation_error", message, field="direction")
+    for field, only_for in (("direction", "look"), ("text", "speak")):
+        if getattr(command, field) is not None and gesture != only_for:
+            message = f"{field} is only for {only_for}. Call {only_for} too: gestures combine."
+            raise Refusal("validation_error", message, field=field)
+
+    seconds = command.seconds
+    if seconds is None:
+        seconds = _USUAL_SECONDS[gesture] if command.text is None else _time_to_say(command.text)
+    performed = GesturePerformed(gesture, command.direction, seconds, moment.now)
+    return Decision([performed], {"gesture": gesture, "seconds": seconds, "delivered_to": []})
+
+
+def _time_to_say(text: str) -> float:
+    most = LONGEST_GESTURE_SECONDS * _LETTERS_A_SECOND
+    letters = sum(
+        _LETTERS_IN_A_WIDE_CHARACTER if unicodedata.east_asian_width(character) == "W" else 1
+        for character in " ".join(text.split())[: most + 1]
+    )
+    if letters > most:
+        message = f"That takes over {LONGEST_GESTURE_SECONDS} s to say. Send it in parts."
+        raise Refusal("limit_exceeded", message, field="text", limit=most)
+    if not letters:
+        raise Refusal("validation_error", "There is no text to speak.", field="text")
+    return max(0.4, round(letters / _LETTERS_A_SECOND, 1))

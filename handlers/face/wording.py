@@ -1,0 +1,25 @@
+"""The face's changes in words."""
+
+import msgspec
+
+from handlers.face.moods import MOOD
+from handlers.face.themes import THEME, name_of, theme_of
+from handlers.history.wording import describe
+from handlers.state import EMPTY
+from schemas.changes import Change
+
+
+def wording(change: Change) -> str:
+    after = change.after
+    if change.subject == MOOD:
+        return f"face: {after['mood']} at {after['intensity']:.2f}" if after else "face: neutral"
+    if change.subject == THEME:
+        old, new = (theme_of(EMPTY.having([(THEME, value)])) for value in (change.before, after))
+        if name_of(new) != "custom":
+            return f"face theme: {name_of(old)} -> {name_of(new)}"
+        colours = Change(THEME, msgspec.structs.asdict(old), msgspec.structs.asdict(new))
+        return describe("face theme", colours)
+    label = f"display {change.subject.name}"
+    if change.before and after:
+        return describe(label, change)
+    return f"{label}: {'added' if after else 'removed'}"
