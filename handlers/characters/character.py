@@ -1,0 +1,203 @@
+"""A character's files, put together.
+
+State is never mutated, so a file that is the same object as last time has not changed. Each view
+is built from the one before and keeps its unchanged moves: an edit costs what it touches.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from operator import is_
+
+from handlers.characters import layout
+from handlers.characters.faults import Fault, invalid, warning
+from handlers.characters.move import Move, revision_of
+from handlers.characters.rules import Rules
+from handlers.characters.shapes import object_at, read_shape
+from handlers.state import Group, State
+from schemas.changes import JsonObject, Subject
+from schemas.characters.project_files import CancelFile, CharacterFile, HurtboxesFile, Stats
+from schemas.errors import Refusal, not_found
+from schemas.sources import SOURCES, Problem
+
+_VIEWS_KEPT = 1000
+_views: dict[str, "Character"] = {}
+_unparsed: list[tuple[Group, dict[str, Problem]]] = [({}, {})]
+
+
+class Character:
+    def __init__(self, id: str, files: Group, project: Group, last: "Character | None") -> None:
+        self.id = id
+        self.files = files
+        self.project = project
+        self.profile: JsonObject = files.get(layout.PROFILE, {})
+        sources = project.get(layout.PROJECT_RULES), files.get(layout.RULES)
+        is_same = last is not None and all(map(is_, sources, last.rules.sources))
+        self.rules: Rules = last.rules if last and is_same else Rules(*sources)
+        # Why some file or global did not become a move.
+        self.assembly_faults: list[Fault] = []
+        self.moves: dict[str, Move] = self._assemble(last.moves if last else {})
+
+    def _assemble(self, last: Mapping[str, Move]) -> dict[str, Move]:
+        def view(
+            stem: str, file: str, stored: JsonObject, base: Move | None, shared: JsonObject | None
+        ) -> Move:
+            old = last.get(stem)
+            if old and old.stored is stored and old.rules is self.rules and old.file == file:  # noqa: SIM102
+                if old.base is base and old.shared is shared:
+                    return old
+            return Move(stem, file, stored, self.rules, base, shared)
+
+        files = self._move_files()
+        variants = {stem: name for stem, name in files.items() if self.files[name].get("base")}
+        moves = {
+            stem: view(stem, name, self.files[name], None, None)
+            for stem, name in files.items()
+            if stem not in variants
+        }
+        for alias, include, shared in self._includes(files):
+            moves[alias] = view(alias, layout.GLOBALS, include, None, shared)
+        for stem, name in variants.items():
+            base = str(self.files[name]["base"])
+            found = None if base in variants else moves.get(base)
+            moves[stem] = view(stem, name, self.files[name], found, None)
+        return {stem: moves[stem] for stem in sorted(moves)}
+
+    def _move_files(self) -> dict[str, str]:
+        files: dict[str, str] = {}
+        # In this order states/ comes last, and wins.
+        for name in sorted(self.files):
+            if stem := layout.stem_of(name):
+                if stem in files:
+                    self.assembly_faults.append(warning(f"{name} hides it.").at(files[stem]))
+                files[stem] = name
+        return files
+
+    def _includes(self, local: Mapping[str, str]) -> Iterator[tuple[str, JsonObject, JsonObject]]:
+        includes = self.files.get(layout.GLOBALS, {}).get("includes")
+        if not isinstance(includes, list):
+            return
+        taken = {*local, *(str(self.files[name].get("input")) for name in local.values())}
+        for include in includes:
+            if not isinstance(include, dict) or not isinstance(alias := include.get("as"), str):
+                continue
+            path = f"{layout.GLOBAL_STATES}{include.get('state')}.json"
+            if path in self.project and alias not in taken:
+                taken.add(alias)
+                yield alias, include, self.project[path]
+            else:
+                why = "another move has that name" if path in self.project else f"{path} is missing"
+                fault = Fault(f"The global {alias!r} is left out: {why}.", "includes", alias)
+                self.assembly_faults.append(fault.at(layout.GLOBALS))
+
+    @property
+    def is_old(self) -> bool:
+        """Whether character.json has its stats at the top."""
+        return "properties" not in self.profile and "health" in self.profile
+
+    @cached_property
+    def moves_folder(self) -> str:
+        """Where a new move goes."""
+        for folder in (layout.NEW_MOVES, layout.OLD_MOVES):
+            if any(move.file.startswith(folder) for move in self.moves.values()):
+                return folder
+        return layout.OLD_MOVES if self.is_old else layout.NEW_MOVES
+
+    @cached_property
+    def spec(self) -> CharacterFile:
+        return read_shape(self.profile, CharacterFile)[0]
+
+    @cached_property
+    def stats(self) -> Stats:
+        return read_shape(self.profile | object_at(self.profile, "properties"), Stats)[0]
+
+    @cached_property
+    def hurtboxes(self) -> HurtboxesFile:
+        return read_shape(self.files.get(layout.HURTBOXES, {}), HurtboxesFile)[0]
+
+    @cached_property
+    def cancel_table(self) -> JsonObject:
+        is_old = self.moves_folder == layout.OLD_MOVES
+        table: JsonObject = self.files.get(layout.CANCELS, empty_cancel_table(is_old))
+        return table
+
+    @cached_property
+    def cancels(self) -> CancelFile:
+        return read_shape(self.cancel_table, CancelFile)[0]
+
+    @cached_property
+    def revision(self) -> str:
+        return revision_of(sorted(self.files.items()))
+
+    def subject(self, name: str) -> Subject:
+        return Subject(self.id, name)
+
+    def with_input(self, notation: str) -> list[Move]:
+        return [m for m in self.moves.values() if m.spec.input == notation and m.base is None]
+
+    def find(self, name: str, state: State) -> Move:
+        """A move by its stem, or by an input that only one move has."""
+        if move := self.moves.get(name):
+            return move
+        found = self.with_input(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            ids = [move.id for move in found]
+            message = f"{len(ids)} moves have the input {name!r}. Name one of {', '.join(ids)}."
+            raise invalid(message, "move_input", name, candidates=ids)
+        for folder in (layout.NEW_MOVES, layout.OLD_MOVES):
+            _refuse_if_unparsed(state, layout.path_of(self.subject(f"{folder}{name}.json")))
+        raise not_found(f"move of {self.id} called", name, self.moves, "move_input")
+
+
+def empty_cancel_table(is_old: bool) -> JsonObject:
+    if is_old:
+        return {"chains": {}, "special_cancels": [], "super_cancels": [], "jump_cancels": []}
+    return {"tag_rules": [], "deny": {}}
+
+
+def roster(state: State) -> list[str]:
+    return [name for name in state.names() if layout.PROFILE in state.group(name)]
+
+
+def view_of(state: State, character_id: str) -> Character | None:
+    files, project = state.group(character_id), state.group(layout.PROJECT)
+    if layout.PROFILE not in files:
+        return None
+    last = _views.get(character_id)
+    if last and last.project is project and (last.files is files or _alike(last.files, files)):
+        return last
+    if len(_views) >= _VIEWS_KEPT:
+        _views.clear()
+    view = _views[character_id] = Character(character_id, files, project, last)
+    return view
+
+
+def _alike(first: Group, second: Group) -> bool:
+    return list(first) == list(second) and all(map(is_, first.values(), second.values()))
+
+
+def character(state: State, character_id: str, field: str = "character_id") -> Character:
+    if view := view_of(state, character_id):
+        return view
+    _refuse_if_unparsed(state, layout.folder_of(character_id) + layout.PROFILE)
+    raise not_found("character", character_id, roster(state), field)
+
+
+def unparsed(state: State, character_id: str | None = None) -> dict[str, Problem]:
+    """The files that do not parse: one character's and the project's, or all of them."""
+    sources, problems = _unparsed[0]
+    if sources is not state.group(SOURCES):
+        problems = dict(sorted(state.problems().items()))
+        _unparsed[0] = state.group(SOURCES), problems
+    return {
+        path: problem
+        for path, problem in problems.items()
+        if character_id is None or layout.subject_at(path).group in (character_id, layout.PROJECT)
+    }
+
+
+def _refuse_if_unparsed(state: State, path: str) -> None:
+    if problem := unparsed(state).get(path):
+        message = f"{path} does not parse ({problem}). Mend the file."
+        raise Refusal("conflict", message, path=path, line=problem.line, column=problem.column)

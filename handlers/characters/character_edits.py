@@ -1,0 +1,157 @@
+"""Creating, changing and deleting whole characters."""
+
+import re
+
+from handlers.characters import layout
+from handlers.characters.character import (
+    Character,
+    character,
+    empty_cancel_table,
+    roster,
+    unparsed,
+)
+from handlers.characters.draft import Draft, check_revision
+from handlers.characters.faults import invalid
+from handlers.characters.merging import merged
+from handlers.characters.shapes import field_types, object_at, tidied
+from handlers.state import Decision, State
+from schemas.changes import JsonObject, Subject
+from schemas.characters import commands, events
+from schemas.characters.project_files import CharacterFile, HurtboxesFile, Stats
+from schemas.errors import Refusal, nearest, shortened
+from schemas.sources import SOURCES
+
+_ID = re.compile(r"[a-z0-9_-]{1,64}")
+# What Framesmith gives a new character.
+_STARTING_STATS = {
+    "archetype": "all-rounder",
+    "health": 10000,
+    "walk_speed": 4.0,
+    "back_walk_speed": 3.0,
+    "jump_height": 120,
+    "jump_duration": 45,
+    "dash_distance": 80,
+    "dash_duration": 18,
+}
+
+
+def create_character(state: State, command: commands.CreateCharacter) -> Decision:
+    draft = Draft(state, command.character_id, command.dry_run)
+    original = None
+    if command.copy_from is None:
+        start_blank(draft, command.character_id, command.name)
+    else:
+        original = character(state, command.copy_from, "copy_from")
+        _copy(draft, original, command.character_id, command.name, "character_id")
+    _merge(draft, command.character_data)
+    draft.validate(original)
+    return draft.decision(events.CharacterCreated, _reply(draft))
+
+
+def duplicate_character(state: State, command: commands.DuplicateCharacter) -> Decision:
+    original = character(state, command.character_id)
+    check_revision(command, original)
+    draft = Draft(state, command.new_id, command.dry_run)
+    _copy(draft, original, command.new_id, command.name, "new_id")
+    draft.validate(original)
+    return draft.decision(events.CharacterCreated, _reply(draft))
+
+
+def update_character(state: State, command: commands.UpdateCharacter) -> Decision:
+    draft = Draft.of(state, command)
+    _merge(draft, command.character_data)
+    draft.validate()
+    return draft.decision(events.CharacterUpdated, _reply(draft))
+
+
+def delete_character(state: State, command: commands.DeleteCharacter) -> Decision:
+    draft = Draft.of(state, command)
+    view = draft.view
+    for name in sorted(view.files):
+        draft.put(name, None)
+    for path in _own_unparsed(state, view):
+        draft.put_subject(Subject(SOURCES, path), None)
+    return draft.decision(events.CharacterDeleted, {"deleted": view.id, "moves": len(view.moves)})
+
+
+def start_blank(draft: Draft, new_id: str, name: str | None) -> None:
+    """In the old layout only where the whole project is still in it."""
+    state = draft.state
+    _check_free(state, new_id, "character_id")
+    is_old = not state.group(layout.PROJECT) and bool(roster(state))
+    is_old = is_old and all(character(state, other).is_old for other in roster(state))
+    stats = _STARTING_STATS if is_old else {"properties": _STARTING_STATS, "resources": []}
+    draft.put(layout.PROFILE, {"id": new_id, "name": name or new_id, **stats})
+    draft.put(layout.CANCELS, empty_cancel_table(is_old))
+
+
+def _copy(draft: Draft, original: Character, new_id: str, name: str | None, field: str) -> None:
+    _check_free(draft.state, new_id, field)
+    for file in sorted(original.files):
+        draft.put(file, original.files[file])
+    draft.put(layout.PROFILE, original.profile | {"id": new_id, "name": name or new_id})
+    for path in _own_unparsed(draft.state, original):
+        was_read = layout.subject_at(path).name in original.files
+        result = "its last good version was copied" if was_read else "it was not copied"
+        draft.warnings.append(f"{path} cannot be read, so {result}.")
+
+
+def _own_unparsed(state: State, view: Character) -> list[str]:
+    return [path for path in unparsed(state, view.id) if path.startswith(layout.folder_of(view.id))]
+
+
+def _check_free(state: State, new_id: str, field: str) -> None:
+    if not _ID.fullmatch(new_id) or layout.is_device_name(new_id):
+        tidy = re.sub(r"[^a-z0-9_-]+", "_", new_id.lower())[:60].strip("_")
+        message = (
+            "A character's id is up to 64 lower-case letters, digits, _ and -, and not a name that "
+            "Windows reserves."
+        )
+        suggestion = f"{tidy}_1" if layout.is_device_name(tidy) else tidy or None
+        raise invalid(message, field, new_id, suggestion=suggestion)
+    folders = {*state.names(), *(layout.subject_at(path).group for path in unparsed(state))}
+    for folder in folders:
+        if layout.folded(folder) == new_id:
+            message = f"There is already a folder {layout.folder_of(folder)}. Choose another id."
+            raise Refusal("conflict", message, field=field, value=new_id)
+
+
+def _merge(draft: Draft, given: JsonObject) -> None:
+    view = draft.view
+    given = tidied({key: value for key, value in given.items() if key != "revision"}, CharacterFile)
+    if given.pop("id", view.id) not in (view.id, view.spec.id):
+        raise invalid("The id is the folder's name. Use duplicate_character for another.", "id")
+    if (hurtboxes := given.pop("hurtboxes", None)) is not None:
+        _merge_hurtboxes(draft, hurtboxes)
+    if not isinstance(given.get("properties", {}), dict):
+        raise invalid("properties must be an object.", "properties", given["properties"])
+    stats = tidied(given.pop("properties", {}), Stats)
+    known = {*field_types(Stats), *view.spec.properties}
+    for key in [key for key in given if key not in ("name", "resources", *view.profile)]:
+        if key not in known:
+            meant = nearest(key, [*known, "name", "resources", "hurtboxes"])
+            hint = f"Did you mean {meant!r}?" if meant else "Your own fields go under properties."
+            name = shortened(key)
+            raise invalid(f"A character has no field {name!r}. {hint}", name, suggestion=meant)
+        stats[key] = given.pop(key)
+    if view.is_old and {*stats, *given} & {"id", "properties"}:
+        raise invalid("id and properties cannot be properties in the old layout.", "properties")
+    given |= stats if view.is_old else {"properties": stats} if stats else {}
+    profile = merged(view.profile, view.profile, given)
+    if view.is_old and "health" not in profile:
+        raise invalid("health is required.", "health")
+    draft.put(layout.PROFILE, profile)
+
+
+def _merge_hurtboxes(draft: Draft, given: object) -> None:
+    stances = field_types(HurtboxesFile)
+    stored = object_at(dict(draft.view.files), layout.HURTBOXES)
+    if not isinstance(given, dict) or given.keys() - stances.keys() - stored.keys():
+        raise invalid(f"hurtboxes is an object with {', '.join(stances)}.", "hurtboxes", given)
+    if (boxes := merged(stored, stored, tidied(given, HurtboxesFile))) != stored:
+        draft.put(layout.HURTBOXES, boxes)
+
+
+def _reply(draft: Draft) -> JsonObject:
+    view = draft.view
+    return {"character": view.profile, "move_count": len(view.moves), "revision": view.revision}

@@ -1,0 +1,86 @@
+"""Where things are kept.
+
+A character is a group named after its folder, and each of its files is a subject named by its path
+in that folder. The project's rules and global states are the subjects of one more group.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import count
+
+from schemas.changes import Subject
+from schemas.characters.limits import STEM_BYTES
+
+ROOT = "characters"
+PROJECT = "/project"
+PROJECT_RULES = "framesmith.rules.json"
+GLOBAL_STATES = "globals/states/"
+
+PROFILE = "character.json"
+CANCELS = "cancel_table.json"
+HURTBOXES = "hurtboxes.json"
+RULES = "rules.json"
+GLOBALS = "globals.json"
+OLD_MOVES = "moves/"
+NEW_MOVES = "states/"
+SETTINGS = (PROFILE, CANCELS, HURTBOXES, RULES, GLOBALS)
+
+_MOVE_FILE = re.compile(r"(?:moves|states)/([^/]+)\.json")
+_ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|^[.# ]|[. ]$')
+_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+
+
+def path_of(subject: Subject) -> str:
+    return subject.name if subject.group == PROJECT else f"{ROOT}/{subject.group}/{subject.name}"
+
+
+def subject_at(path: str) -> Subject:
+    root, _, rest = path.partition("/")
+    group, _, name = rest.partition("/")
+    return Subject(group, name) if root == ROOT else Subject(PROJECT, path)
+
+
+def folder_of(character_id: str) -> str:
+    return f"{ROOT}/{character_id}/"
+
+
+def stem_of(name: str) -> str | None:
+    """The move that a character's file holds, if it holds one."""
+    found = _MOVE_FILE.fullmatch(name)
+    return found[1] if found else None
+
+
+def is_asset(subject: Subject) -> bool:
+    """Whether it is kept as bytes that Backline does not read."""
+    return subject.group != PROJECT and subject.name not in SETTINGS and not stem_of(subject.name)
+
+
+def is_device_name(name: str) -> bool:
+    return bool(_DEVICE.match(name))
+
+
+def folded(name: str) -> str:
+    """Equal for names that macOS or Windows would take for the same file."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def legal_stem(name: str) -> str:
+    cut = unicodedata.normalize("NFC", name).encode()[:STEM_BYTES].decode(errors="ignore")
+    stem = _ILLEGAL.sub("_", cut)
+    return f"_{stem}" if is_device_name(stem) or not stem else stem
+
+
+class Stems:
+    """Hands out file stems that are legal and distinct on every system."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(map(folded, taken))
+
+    def take(self, name: str) -> str:
+        stem = wanted = legal_stem(name)
+        numbers = count(2)
+        while folded(stem) in self._taken:
+            stem = f"{wanted}_{next(numbers)}"
+        self._taken.add(folded(stem))
+        return stem

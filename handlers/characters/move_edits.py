@@ -1,0 +1,259 @@
+"""Creating, changing and deleting moves."""
+
+from collections.abc import Sequence
+
+from handlers.characters import layout
+from handlers.characters.adjusting import adjust, cannot_be_zero, read_amounts
+from handlers.characters.cancel_edits import without_mentions
+from handlers.characters.character import Character, character
+from handlers.characters.draft import LISTED_IN_A_REPLY, Draft, abridged, check_revision
+from handlers.characters.faults import invalid, quoted
+from handlers.characters.merging import merged
+from handlers.characters.move import Move
+from handlers.characters.patch_notes import field_changes
+from handlers.characters.shapes import field_types, is_unset, object_at, tidied
+from handlers.characters.where import compile_where
+from handlers.state import Decision, State
+from schemas.changes import JsonObject
+from schemas.characters import commands, events
+from schemas.characters.move_file import MoveFile
+from schemas.errors import Refusal, nearest, shortened
+
+# Reads add these to a move, so they may come back with it.
+_DERIVED = {
+    "first_active_frame": "startup",
+    "total_frames": "recovery",
+    "advantage_on_hit": "hitstun",
+    "advantage_on_block": "blockstun",
+}
+_READ_ONLY = {"id", "file", "revision", "unparsed_files", "character_id", "flags", *_DERIVED}
+_PLAIN_HITBOX = {"x": 5, "y": -50, "w": 40, "h": 20}
+_PLAIN_HURTBOX = {"x": -15, "y": -70, "w": 30, "h": 70}
+
+
+def create_move(state: State, command: commands.CreateMove) -> Decision:
+    draft = Draft.of(state, command)
+    fields = merged({}, {}, _fields(draft.view, command.move_data))
+    name = command.move_input or fields.get("input")
+    if not isinstance(name, str) or not name.strip():
+        raise invalid("move_data.input is required, as text such as 5L.", "input", name)
+    stem = _add(draft, name, fields, is_named=command.move_input is not None)
+    move = draft.view.moves[stem]
+    if move.resolved.get("recovery") is None and not (move.is_imported or "base" in fields):
+        draft.validate()
+        raise invalid(f"{stem}: recovery is required.", "recovery", move=stem)
+    if move.is_old and move.base is None:
+        draft.put_move(move, move.data | {"name": move.spec.name or name})
+    if command.default_boxes:
+        _add_plain_boxes(draft, stem)
+    return _created(draft, stem, command.move_data)
+
+
+def duplicate_move(state: State, command: commands.DuplicateMove) -> Decision:
+    view = character(state, command.character_id)
+    source, name = view.find(command.move_input, state), command.new_input
+    check_revision(command, view, source)
+    if not name.strip():
+        raise invalid("new_input cannot be empty.", "new_input", name)
+    draft = Draft(state, view.id, command.dry_run)
+    fields, family = dict(source.own), name.rpartition("~")[0]
+    if source.base and family != source.base.id:
+        fields = {key: value for key, value in source.resolved.items() if key != "base"}
+    fields.pop("id", None)
+    if "base" not in fields:
+        fields["input"] = name
+    fields = merged(fields, source.data | fields, _fields(view, command.move_data))
+    return _created(draft, _add(draft, name, fields, is_named=False), command.move_data)
+
+
+def _add(draft: Draft, name: str, fields: JsonObject, is_named: bool) -> str:
+    view, base, parent = draft.view, fields.get("base"), fields.get("parent")
+    if parent and not is_named and not base and view.with_input(name):
+        name = f"{parent}~{name}"
+    taken = [view.moves[name]] if name in view.moves else view.with_input(name)
+    # A stem such as d_f+2 may only look like this input.
+    if taken := [move for move in taken if name in (move.spec.input, move.id)]:
+        message = f"{view.id} already has the move {taken[0].id}. Change it with update_move."
+        if base:
+            message += f' A variant needs its own id, such as move_input "{base}~name".'
+        raise Refusal("conflict", message, field="move_input", value=shortened(name))
+    if not base:
+        fields = fields if "input" in fields else {"input": name, **fields}
+    elif original := view.moves.get(str(base)):
+        inherited = {key: value for key, value in original.data.items() if key != "guard"}
+        fields = merged({}, inherited, fields)
+        # Framesmith makes a variant with no guard "mid", whatever its base has.
+        fields.setdefault("guard", original.spec.guard or "mid")
+    stem = draft.stems().take(name)
+    draft.put(f"{view.moves_folder}{stem}.json", fields)
+    return stem
+
+
+def _add_plain_boxes(draft: Draft, stem: str) -> None:
+    move = draft.view.moves[stem]
+    startup, active, total = move.spec.startup, move.spec.active, move.frames.total
+    if startup and active and total:
+        body = draft.view.files.get(layout.HURTBOXES, {}).get("stand") or _PLAIN_HURTBOX
+        plain = {
+            "hitboxes": [{"frames": [startup, startup + active - 1], "box": _PLAIN_HITBOX}],
+            "hurtboxes": [{"frames": [0, total - 1], "box": body}],
+        }
+        draft.put_move(move, move.own | {k: v for k, v in plain.items() if not move.data[k]})
+
+
+def _created(draft: Draft, stem: str, given: JsonObject) -> Decision:
+    draft.validate()
+    move = draft.view.moves[stem]
+    _check_effect(draft, None, move, given)
+    file = layout.path_of(draft.view.subject(move.file))
+    reply = {"move_input": stem, "file": file, "move": move.row, "revision": move.revision}
+    return draft.decision(events.MoveCreated, reply)
+
+
+def update_move(state: State, command: commands.UpdateMove) -> Decision:
+    view, given = character(state, command.character_id), command.move_data
+    name = command.move_input or given.get("id") or given.get("input")
+    if name is None:
+        raise invalid("The argument 'move_input' is required.", "move_input")
+    old = view.find(str(name), state)
+    check_revision(command, view, old)
+    if not (given or command.adjust):
+        raise invalid("Give move_data or adjust.", "move_data")
+    draft = Draft(state, view.id, command.dry_run)
+    _update(draft, [(old, given)], command.adjust, singled_out=True)
+    new = draft.view.moves[old.id]
+    reply = {"move_input": old.id, "changes": field_changes(old, new), "move": new.row}
+    if others := [move.id for move in _changed(view, draft.view) if move is not new]:
+        reply["also_changed"] = others[:LISTED_IN_A_REPLY]
+    return draft.decision(events.MoveUpdated, reply | {"revision": new.revision})
+
+
+def batch_update_moves(state: State, command: commands.BatchUpdateMoves) -> Decision:
+    draft = Draft.of(state, command)
+    view = draft.view
+    updates = _chosen(view, state, command)
+    if not updates:
+        draft.warnings.append("No move matches, so nothing was changed.")
+    _update(draft, updates, command.adjust, singled_out=False)
+    changed = _changed(view, draft.view)
+    lines = [f"{m.id} {', '.join(field_changes(view.moves[m.id], m))}" for m in changed]
+    reply = {
+        "matched": len(updates),
+        "updated": [move.id for move in changed],
+        "changes": abridged(lines),
+        "revision": draft.view.revision,
+    }
+    return draft.decision(events.MovesUpdated, reply)
+
+
+def _chosen(
+    view: Character, state: State, command: commands.BatchUpdateMoves
+) -> list[tuple[Move, JsonObject]]:
+    has_edit = bool(command.adjust or command.move_data)
+    if command.where is not None and has_edit and not command.updates:
+        test = compile_where(command.where)
+        return [(move, command.move_data) for move in view.moves.values() if test(view.id, move)]
+    if command.where is not None or has_edit or not command.updates:
+        message = "Give either updates, or where (true for all moves) with adjust or move_data."
+        raise invalid(message, "updates" if command.updates else "where")
+    chosen: dict[Move, JsonObject] = {}
+    for update in command.updates:
+        move = view.find(update.move_input, state)
+        if move in chosen:
+            raise invalid(f"{move.id} is listed twice. Give it one update.", "updates", move.id)
+        chosen[move] = update.move_data
+    return list(chosen.items())
+
+
+def _update(
+    draft: Draft,
+    updates: Sequence[tuple[Move, JsonObject]],
+    amounts: JsonObject,
+    singled_out: bool,
+) -> None:
+    view = draft.view
+    for move, given in updates:
+        draft.put_move(move, merged(move.own, move.data, _fields(view, given)))
+    for move, given in updates:
+        _check_effect(draft, move, draft.view.moves[move.id], given)
+    if amounts:
+        adjust(draft, [move.id for move, _ in updates], read_amounts(amounts), singled_out)
+    draft.validate()
+
+
+def _changed(before: Character, after: Character) -> list[Move]:
+    moves = (move for stem, move in after.moves.items() if move is not before.moves.get(stem))
+    return [m for m in moves if m.id in before.moves and m.data != before.moves[m.id].data]
+
+
+def _fields(view: Character, given: JsonObject) -> JsonObject:
+    """The fields to store. A key that neither Framesmith nor this character uses is a mistake."""
+    known = field_types(MoveFile)
+    for key in given:
+        is_ours = key in known or key in _READ_ONLY
+        if not is_ours and not any(key in move.data for move in view.moves.values()):
+            meant = nearest(key, known)
+            hint = f"Did you mean {meant!r}?" if meant else "Your own fields go under properties."
+            name = shortened(key)
+            raise invalid(f"A move has no field {name!r}. {hint}", name, suggestion=meant)
+    return tidied({key: value for key, value in given.items() if key not in _READ_ONLY}, MoveFile)
+
+
+def _check_effect(draft: Draft, old: Move | None, new: Move, given: JsonObject) -> None:
+    """Never let a field that was given be silently without effect."""
+    for key, source in _DERIVED.items():
+        column = "total" if key == "total_frames" else key
+        if key in given and all(given[key] != move.row[column] for move in (old or new, new)):
+            message = f"{new.id}: {key} is worked out, and cannot be set. Change {source}."
+            if not given.keys() & {"id", "revision"}:
+                raise invalid(message, key, given[key], suggestion=source)
+            draft.warnings.append(message)
+    stored = {key: value for key, value in given.items() if key not in _READ_ONLY}
+    _check_stands(draft, new, tidied(stored, MoveFile), old.data if old else {}, new.data, "")
+    if old and old.spec.input != new.spec.input:
+        draft.warnings.append(f"Its input is now {new.spec.input}, but its id is still {new.id}.")
+
+
+def _check_stands(
+    draft: Draft, move: Move, given: JsonObject, before: JsonObject, now: JsonObject, path: str
+) -> None:
+    for key, value in given.items():
+        if value is None or value in (before.get(key), now.get(key)):
+            continue
+        if isinstance(value, dict):
+            inner = object_at(before, key), object_at(now, key)
+            _check_stands(draft, move, value, *inner, f"{path}{key}.")
+        elif move.shared is not None and (path, key) == ("", "input"):
+            raise invalid(f"{move.id} takes its input from globals.json.", "input", value)
+        elif is_unset(value) and not is_unset(now.get(key)):
+            if move.base:
+                raise cannot_be_zero(move, path + key, value)
+            draft.warnings.append(
+                f"{move.id}: Framesmith takes {quoted(value)} for unset, so the project's rules "
+                f"make {path}{key} {quoted(now[key])}."
+            )
+
+
+def delete_move(state: State, command: commands.DeleteMove) -> Decision:
+    view = character(state, command.character_id)
+    move = view.find(command.move_input, state)
+    check_revision(command, view, move)
+    if variants := [other.id for other in view.moves.values() if other.base is move]:
+        message = f"{move.id} is the base of {', '.join(variants)}. Delete those first."
+        raise invalid(message, "move_input", move.id, variants=variants)
+    draft = Draft(state, view.id, command.dry_run)
+    draft.put_move(move, None)
+    gone = move.names.difference(*(other.names for other in draft.view.moves.values()))
+    table = without_mentions(view.cancel_table, gone)
+    if table != view.cancel_table:
+        if not command.remove_references:
+            message = f"The cancel table names {move.id}. Pass remove_references: true."
+            raise invalid(message, "move_input", move.id, suggestion="remove_references: true")
+        draft.put(layout.CANCELS, table)
+    if follow_ups := [m.id for m in draft.view.moves.values() if m.spec.parent in gone]:
+        message = (
+            f"{move.id} is the parent of {', '.join(follow_ups)}. Change or delete those first."
+        )
+        raise invalid(message, "move_input", move.id, follow_ups=follow_ups)
+    draft.validate()
+    return draft.decision(events.MoveDeleted, {"deleted": move.id, "revision": draft.view.revision})

@@ -1,0 +1,131 @@
+"""Reading JSON that may be wrong: one bad field is a fault, and the rest is still usable."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec import inspect as types
+
+from handlers.characters.faults import Fault, echoed, quoted
+from schemas.arguments import check_plain_json, read_arguments
+from schemas.changes import Json, JsonObject
+from schemas.errors import Refusal
+
+T = TypeVar("T", bound=Struct)
+
+_NUMBER = re.compile(r"\s*[+-]?[0-9]{1,15}(\.[0-9]{1,15})?\s*")
+_CONTAINERS = (types.VarTupleType, types.TupleType, types.DictType, types.StructType)
+
+
+def read_shape(given: JsonObject, shape: type[T]) -> tuple[T, list[Fault]]:
+    """`given` as `shape`, whose fields all have defaults, without those that do not fit."""
+    present = {key: value for key, value in given.items() if value is not None}
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(present, shape), []
+    usable, faults = {}, []
+    for key, value in present.items():
+        try:
+            msgspec.convert({key: value}, shape)
+            usable[key] = value
+        except msgspec.ValidationError as error:
+            try:
+                mended = tidied({key: value}, shape)
+                msgspec.convert(mended, shape)
+                usable |= mended
+                faults.append(Fault(f"Framesmith will not load it as it is written: {error}.", key))
+            except (msgspec.ValidationError, Refusal):
+                faults.append(_explain(key, value, shape, error))
+    return msgspec.convert(usable, shape), faults
+
+
+def _explain(key: str, value: Json, shape: type[Struct], error: Exception) -> Fault:
+    kind = _options(field_types(shape)[key])[0]
+    if isinstance(kind, types.IntType) and kind.le is not None:
+        least = 1 if key in ("startup", "active") else kind.ge
+        message = f"{key} must be a whole number from {least} to {kind.le}, not {quoted(value)}."
+        return Fault(message, key, echoed(value))
+    try:
+        read_arguments({key: value}, shape, noun="field")
+    except Refusal as refusal:
+        details = refusal.details
+        message = re.sub(r"Expected str matching regex .*", "Use a-z, 0-9 and _.", refusal.message)
+        return Fault(message, details.get("field"), details.get("value"), details.get("suggestion"))
+    return Fault(f"{error}.", key, echoed(value))
+
+
+def tidied(given: JsonObject, shape: type[Struct]) -> JsonObject:
+    """Fields as agents send them ("3" and 3.0 for 3, objects as text), made as files need them."""
+    return _tidy_fields(given, field_types(shape))
+
+
+@cache
+def field_types(shape: type[Struct]) -> dict[str, types.Type]:
+    kind = types.type_info(shape)
+    assert isinstance(kind, types.StructType)
+    return {field.encode_name: field.type for field in kind.fields}
+
+
+def _tidy_fields(given: JsonObject, kinds: dict[str, types.Type]) -> JsonObject:
+    return {k: _tidy(value, kinds[k]) if k in kinds else value for k, value in given.items()}
+
+
+def _options(kind: types.Type) -> tuple[types.Type, ...]:
+    return kind.types if isinstance(kind, types.UnionType) else (kind,)
+
+
+def _tidy(value: Json, kind: types.Type) -> Json:
+    for option in _options(kind):
+        if isinstance(option, types.IntType | types.FloatType):
+            return _as_number(value, whole=isinstance(option, types.IntType))
+        if isinstance(option, types.StrType):
+            return str(value) if type(value) is int else value
+        if isinstance(option, types.BoolType) and value in ("true", "false"):
+            return value == "true"
+        if isinstance(option, _CONTAINERS) and isinstance(value, str) and value[:1] in ("[", "{"):
+            with suppress(msgspec.DecodeError, RecursionError):
+                value = msgspec.json.decode(value)
+            check_plain_json(value)
+        if isinstance(value, list) and isinstance(option, types.VarTupleType):
+            return [_tidy(item, option.item_type) for item in value]
+        if isinstance(value, list) and isinstance(option, types.TupleType):
+            return [_tidy(item, option.item_types[0]) for item in value]
+        if isinstance(value, dict) and isinstance(option, types.DictType):
+            return {key: _tidy(item, option.value_type) for key, item in value.items()}
+        if (
+            isinstance(value, dict)
+            and isinstance(option, types.StructType)
+            and option.tag in (None, value.get("type"))
+        ):
+            return _tidy_fields(value, field_types(option.cls))
+    return value
+
+
+def _as_number(value: Json, whole: bool) -> Json:
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        value = float(value) if "." in value else int(value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if whole and is_whole else value
+
+
+def is_unset(value: Json) -> bool:
+    """Framesmith's test: null, 0, "", [] and {} are unset, and false is not."""
+    return not value and value is not False
+
+
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def at_path(value: Json, path: str) -> Json:
+    """The value at a dotted path, or None."""
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def object_at(value: JsonObject, key: str) -> JsonObject:
+    found = value.get(key)
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,173 @@
+"""A character's faults, and which of them a change would bring in."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from handlers.characters import layout
+from handlers.characters.character import Character, roster, unparsed, view_of
+from handlers.characters.faults import Fault, echoed, refusal_for, warning
+from handlers.characters.move import Move
+from handlers.characters.move_checks import own_faults, surrounding_faults
+from handlers.characters.rules import unlisted_properties
+from handlers.characters.shapes import field_types, read_shape
+from handlers.state import State
+from schemas.changes import Change
+from schemas.characters.project_files import (
+    CancelFile,
+    CharacterFile,
+    GlobalsFile,
+    HurtboxesFile,
+    Stats,
+)
+from schemas.errors import nearest
+from schemas.sources import SOURCES
+
+View = TypeVar("View", Move, Character)
+
+MOVE_LISTS = ("special_cancels", "super_cancels", "jump_cancels")
+MOVE_MAPS = ("chains", "deny")
+_USUAL_TYPES = ("normal", "command_normal", "special", "super", "throw", "movement", "system")
+
+
+def _remembered(find: Callable[[View], Iterable[Fault]]) -> Callable[[View], list[Fault]]:
+    found: WeakKeyDictionary[View, list[Fault]] = WeakKeyDictionary()
+
+    @wraps(find)
+    def faults(view: View) -> list[Fault]:
+        if view not in found:
+            found[view] = list(find(view))
+        return found[view]
+
+    return faults
+
+
+@_remembered
+def move_faults(move: Move) -> Iterator[Fault]:
+    for fault in (*surrounding_faults(move), *own_faults(move)):
+        yield fault.at(move.file, move.id)
+
+
+@_remembered
+def _shared_faults(character: Character) -> Iterator[Fault]:
+    """All but those of single moves."""
+    yield from character.assembly_faults
+    yield from character.rules.faults
+    yield from _settings_faults(character)
+    yield from (fault.at(layout.PROFILE) for fault in _profile_faults(character))
+    names = set[str]().union(*(move.names for move in character.moves.values()))
+    yield from (fault.at(layout.CANCELS) for fault in _cancel_faults(character, names))
+    for move in character.moves.values():
+        if move.spec.parent or move.spec.hits:
+            yield from (fault.at(move.file, move.id) for fault in _references(move, names))
+
+
+def _settings_faults(character: Character) -> Iterator[Fault]:
+    for name, shape in (
+        (layout.PROFILE, CharacterFile),
+        (layout.CANCELS, CancelFile),
+        (layout.HURTBOXES, HurtboxesFile),
+        (layout.GLOBALS, GlobalsFile),
+    ):
+        if name in character.files:
+            yield from (fault.at(name) for fault in read_shape(character.files[name], shape)[1])
+
+
+def _profile_faults(character: Character) -> Iterator[Fault]:
+    spec = character.spec
+    for field in ("id", "name", *(field_types(Stats) if character.is_old else ())):
+        if character.profile.get(field) in (None, ""):
+            yield Fault(f"{field} is required.", field)
+    if spec.id and spec.id != character.id:
+        yield warning(f"Its id is {spec.id!r}, but its folder is {character.id!r}.", "id")
+    # The new layout holds every number as a float, and saves 1000 as 1000.0.
+    stats = {
+        k: int(v) if type(v) is float and v % 1 == 0 else v for k, v in spec.properties.items()
+    }
+    yield from read_shape(stats, Stats)[1]
+    yield from unlisted_properties(spec.properties, character.rules.properties.character)
+    names = [pool.name for pool in spec.resources]
+    for index, pool in enumerate(spec.resources):
+        yield from character.rules.resource_faults(pool.name, "resources")
+        if pool.name in names[:index]:
+            yield Fault(f"The resource {pool.name!r} is listed twice.", "resources", pool.name)
+        if pool.start > pool.max:
+            yield Fault(f"The resource {pool.name!r} starts above its max.", "resources", pool.name)
+
+
+def _cancel_faults(character: Character, names: set[str]) -> Iterator[Fault]:
+    table = character.cancels
+    mentions = [(field, name) for field in MOVE_LISTS for name in getattr(table, field)]
+    for field in MOVE_MAPS:
+        for source, targets in getattr(table, field).items():
+            mentions += [(field, source), *((f"{field}.{source}", name) for name in targets)]
+    missing = [(field, name) for field, name in mentions if name not in names]
+    for count, (field, name) in enumerate(missing):
+        suggestion = nearest(name, names) if count < 10 else None
+        yield Fault(f"{field} names {name!r}, which is no move.", field, echoed(name), suggestion)
+    for rule in table.tag_rules:
+        if rule.on is None or rule.after_frame > rule.before_frame:
+            why = "has no `on`" if rule.on is None else "has after_frame past before_frame"
+            message = f"The rule from {rule.source} to {rule.to} {why}, so it never applies."
+            yield warning(message, "tag_rules")
+    for label in unmatched_labels(character):
+        yield warning(f"No move has the tag or type {label!r}.", "tag_rules", value=echoed(label))
+
+
+def unmatched_labels(character: Character) -> list[str]:
+    named = {label for rule in character.cancels.tag_rules for label in (rule.source, rule.to)}
+    named.difference_update(("any", *_USUAL_TYPES, *character.rules.move_types))
+    return sorted(named.difference(*(move.labels for move in character.moves.values())))
+
+
+def _references(move: Move, names: set[str]) -> Iterator[Fault]:
+    if (parent := move.spec.parent) and parent not in names:
+        message = f"Its parent {parent!r} is no move."
+        yield Fault(message, "parent", echoed(parent), nearest(parent, names))
+    for name in sorted({name for hit in move.spec.hits for name in hit.cancels} - names):
+        yield warning(f"One of its hits cancels into {name!r}, which is no move.", "hits")
+
+
+def all_faults(character: Character) -> list[Fault]:
+    faults = [fault for move in character.moves.values() for fault in move_faults(move)]
+    return [*_shared_faults(character), *faults]
+
+
+def file_faults(state: State, character_id: str | None) -> list[Fault]:
+    return [
+        Fault(f"It does not parse: {why}", file=path, line=why.line, column=why.column)
+        for path, why in unparsed(state, character_id).items()
+    ]
+
+
+def new_faults(before: Character | None, after: Character) -> list[Fault]:
+    if before is None:
+        return all_faults(after)
+    had, has = list(_shared_faults(before)), []
+    for stem, move in after.moves.items():
+        if (old := before.moves.get(stem)) is not move:
+            has += move_faults(move)
+            had += move_faults(old) if old else ()
+    known = {fault.identity for fault in had}
+    return [fault for fault in (*has, *_shared_faults(after)) if fault.identity not in known]
+
+
+def check_restored(before: State, after: State, changes: Sequence[Change]) -> None:
+    """Refuse an undo, redo or restore whose files no longer fit those around them.
+
+    A file comes back as it once was, so faults that it has all by itself are not new: otherwise
+    mending a move, or deleting a faulty one, could not be undone.
+    """
+    groups = {change.subject.group for change in changes} - {SOURCES}
+    restored = {change.subject for change in changes}
+    for name in roster(after) if layout.PROJECT in groups else sorted(groups):
+        old, new = view_of(before, name), view_of(after, name)
+        if old is None or new is None:
+            continue
+        excused = {fault.identity for fault in _settings_faults(new)}
+        for move in new.moves.values():
+            if move.base is None and new.subject(move.file) in restored:
+                excused.update(f.at(move.file, move.id).identity for f in own_faults(move))
+        if errors := [f for f in new_faults(old, new) if f.is_error and f.identity not in excused]:
+            raise refusal_for(errors)

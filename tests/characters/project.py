@@ -1,0 +1,79 @@
+"""A Framesmith project in memory, driven through the same rules as the daemon's."""
+
+import json
+
+import pytest
+
+from daemon.characters.domain import DOMAIN
+from handlers.characters import reads
+from handlers.state import EMPTY
+from projections import files
+from schemas.errors import Refusal
+from tests.harness import sample
+from tests.rules import after, command
+
+_FORMAT = DOMAIN.files.format
+_TOOLS = {tool.command.tool(): tool for tool in DOMAIN.tools}
+_READS = (reads,)
+
+
+class Project:
+    def __init__(self, contents=()):
+        self.state = EMPTY
+        self._blobs = {}
+        self.save(dict(contents))
+
+    @classmethod
+    def sample(cls, *layouts):
+        roots = [sample(f"characters/{layout}-layout") for layout in layouts]
+        paths = {p.relative_to(r).as_posix(): p for r in roots for p in r.rglob("*.json")}
+        return cls({name: path.read_bytes() for name, path in paths.items()})
+
+    def save(self, contents):
+        """Edit files from outside. A value is bytes, JSON, or None to delete the file."""
+        for path, data in contents.items():
+            if not isinstance(data, bytes | None):
+                data = json.dumps(data, indent=2).encode()
+            if data is not None:
+                self._blobs[files.sha256(data)] = data
+            if _FORMAT.owns(path):
+                reading = files.read(_FORMAT, self.state, path, data)
+                self.state = self.state.after(reading.changes(_FORMAT, self.state))
+
+    def files(self):
+        paths = sorted(files.all_paths(_FORMAT, self.state))
+        found = {p: files.contents(_FORMAT, self.state, p, self._blobs.get) for p in paths}
+        return {path: data for path, data in found.items() if data is not None}
+
+    def stored(self, path):
+        return json.loads(self.files()[f"characters/{path}.json"])
+
+    def call(self, tool, /, facts=None, **arguments):
+        given = command(_TOOLS[tool].command, **arguments)
+        if _TOOLS[tool].decide is None:
+            answer = next(getattr(module, tool) for module in _READS if hasattr(module, tool))
+            return answer(self.state, given)
+        decision = _TOOLS[tool].decide(self.state, given, facts)
+        if not given.dry_run:
+            self.state = after(self.state, decision)
+        return decision.reply
+
+    def changed_by(self, tool, /, **arguments):
+        """The names of the files that a call changes."""
+        before = self.files()
+        self.call(tool, **arguments)
+        now = self.files()
+        changed = (path for path in before | now if before.get(path) != now.get(path))
+        return sorted(path.rpartition("/")[2].removesuffix(".json") for path in changed)
+
+    def refusal(self, tool, /, **arguments):
+        with pytest.raises(Refusal) as caught:
+            self.call(tool, **arguments)
+        return caught.value
+
+    def table(self, character_id):
+        rows, cursor = [], None
+        while cursor or not rows:
+            reply = self.call("get_frame_data_table", character_id=character_id, cursor=cursor)
+            rows, cursor = rows + reply["moves"], reply.get("next_cursor")
+        return {row["id"]: row for row in rows}
