@@ -5,10 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from daemon import system
-from daemon.processes import ALREADY_RUNNING, Process
+from daemon.claim import AlreadyClaimed, claim
+from daemon.processes import ALREADY_RUNNING
 from daemon.workspace import Workspace
 from schemas.changes import JsonObject
 from schemas.errors import Refusal
@@ -17,20 +16,16 @@ from schemas.errors import Refusal
 def run_daemon(workspace: Workspace, overrides: JsonObject, foreground: bool) -> int:
     """Serve the workspace until stopped, and return the exit status."""
     config = workspace.config(overrides)
-    workspace.prepare()
     try:
-        held = FileLock(workspace.run / "daemon.lock", blocking=False).acquire()
-    except Timeout:
+        held = claim(workspace)
+    except AlreadyClaimed:
         return ALREADY_RUNNING
     with held:
-        Process.of(os.getpid()).save(workspace.run / "daemon.pid")
-        for leftover in workspace.run.glob(".*.tmp"):
-            leftover.unlink()
         # Imported only now, so that the losers of a race to start leave quickly.
         from daemon.lifetime import serve, start_logging
 
         start_logging(workspace, config, to_terminal=foreground)
-        system.run(serve(workspace, config))
+        system.run(serve(workspace, config, held.run_folder))
     return 0
 
 

@@ -68,7 +68,7 @@ async def outcome(core: "Core", record: Record) -> JsonObject:
     unwritten: dict[str, str] = {}
     for domain, changes in _changes_by_domain(record).items():
         if (sync := core.syncs.get(domain)) and (paths := paths_of(sync.files, changes)):
-            unwritten |= await sync.write(paths)
+            unwritten |= await sync.write(paths, record.position)
             reply["files_written"] = not unwritten
     if unwritten:
         reasons = [f"{path}: {reason}" for path, reason in unwritten.items()]

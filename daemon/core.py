@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from daemon.bus.client import BusClient
+from daemon.care.backups import Backups
 from daemon.domain import Domain, Host, Service
 from daemon.files.disk import Disk
 from daemon.files.sync import FileSync
@@ -15,6 +16,7 @@ from daemon.log.store import LogStore
 from daemon.log.trace import Trace
 from daemon.processes import Running
 from daemon.workspace import Workspace
+from schemas.changes import JsonObject
 from schemas.config import Config
 
 
@@ -33,29 +35,43 @@ class Core:
         self.bus = BusClient(self._own_address)
 
         self.journal = Journal(LogStore(workspace.log_file), workspace.tables / "snapshot")
-        self.trace = Trace(workspace.private / "trace.sqlite")
+        self.trace = Trace(workspace.private / "trace.sqlite", config.trace)
+        self.backups = Backups(self.journal.store, config.backups)
+        self.bus_status: Callable[[], JsonObject] = dict
         self.wordings = {name: domain.wording for name, domain in domains.items()}
-        self.syncs = {
-            name: FileSync(
-                name, domain.files.format, self._disk(domain.files.roots(config)), self.journal
-            )
-            for name, domain in domains.items()
-            if domain.files
-        }
+        self.syncs = file_syncs(workspace, config, domains, self.journal)
         self.followers: list[Follower] = []
         self.services: dict[str, Service] = {
             name: domain.service(Host(self, name)) for name, domain in domains.items()
         }
 
-    def _disk(self, roots: Mapping[str, str]) -> Disk:
-        root = self.workspace.root
-        places = {
-            name: root / name if path == name else self.workspace.resolve(path)
-            for name, path in roots.items()
+    def health(self) -> JsonObject:
+        """What `get_status` says of the log's safety."""
+        read_only = self.journal.read_only
+        return {
+            "read_only": read_only.message if read_only else None,
+            "backups": self.backups.status(),
+            **self.bus_status(),
         }
-        return Disk(self.workspace, places)
 
     async def _own_address(self) -> Running:
         while self.running is None:
             await asyncio.sleep(0.01)
         return self.running
+
+
+def file_syncs(
+    workspace: Workspace, config: Config, domains: Mapping[str, Domain[Any]], journal: Journal
+) -> dict[str, FileSync]:
+    def disk(roots: Mapping[str, str]) -> Disk:
+        places = {
+            name: workspace.root / name if path == name else workspace.resolve(path)
+            for name, path in roots.items()
+        }
+        return Disk(workspace, places)
+
+    return {
+        name: FileSync(name, domain.files.format, disk(domain.files.roots(config)), journal)
+        for name, domain in domains.items()
+        if domain.files
+    }

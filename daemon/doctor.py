@@ -5,12 +5,19 @@ import re
 import subprocess
 from collections.abc import Iterator
 
+from daemon import system
+from daemon.bus.address import BusAddress, disconnect, outside_address
+from daemon.bus.directory import reach
 from daemon.bus.server import nats_server
+from daemon.care.backups import backups_of
+from daemon.care.identity import ids_known_at
 from daemon.domain import Finding
 from daemon.domains import domains
-from daemon.log.store import LogStore
+from daemon.log.store import log_exists
+from daemon.log.verify import verify_checksums
 from daemon.processes import find_daemon
 from daemon.workspace import Workspace
+from schemas.config import Bus
 from schemas.errors import Refusal
 
 _OLDEST_NATS = (2, 9)
@@ -23,8 +30,7 @@ def diagnose(workspace: Workspace) -> Iterator[Finding]:
     except Refusal as refusal:
         yield Finding("problem", "config", refusal.message)
         return
-    if config.bus.url is None:
-        yield _nats_server()
+    yield from _outside_bus(workspace, config.bus) if config.bus.url else [_nats_server()]
     yield _log(workspace)
     running = find_daemon(workspace)
     state = f"running as process {running.process.pid}" if running else "starts on first use"
@@ -55,13 +61,34 @@ def _nats_server() -> Finding:
     return Finding("ok", "nats-server", f"{version[0]} at {program}")
 
 
+def _outside_bus(workspace: Workspace, settings: Bus) -> Iterator[Finding]:
+    async def look(address: BusAddress) -> str:
+        bus = await reach(address)
+        version = bus.connected_server_version
+        await disconnect(bus)
+        return f"{address.url} is NATS {version.major}.{version.minor}.{version.patch}"
+
+    try:
+        yield Finding("ok", "bus", system.run(look(outside_address(settings, workspace.root))))
+    except Refusal as refusal:
+        yield Finding("problem", "bus", refusal.message)
+        return
+    has_login = "@" in (settings.url or "")
+    for name in filter(
+        None, ("backline.toml" if has_login else None, settings.credentials, settings.key)
+    ):
+        path = workspace.resolve(name)
+        if not system.WINDOWS and path.stat().st_mode & 0o044:
+            yield Finding("warning", "bus", f"{path} holds a secret, and other users can read it")
+
+
 def _log(workspace: Workspace) -> Finding:
-    if not workspace.log_file.exists() and not workspace.log_file.with_suffix(".head").exists():
+    if not log_exists(workspace.log_file):
+        if any(map(backups_of, ids_known_at(workspace))):
+            return Finding("warning", "log", "it is gone; `backline restore` brings back a backup")
         return Finding("ok", "log", "none yet")
     try:
-        store = LogStore(workspace.log_file, read_only=True)
-        count = sum(1 for _ in store.bodies(0, store.head))
-        store.close()
+        count = verify_checksums(workspace.log_file)
     except Refusal as refusal:
         return Finding("problem", "log", refusal.message)
     return Finding("ok", "log", f"{count:,} records, each matching its checksum")

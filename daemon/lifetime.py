@@ -3,24 +3,24 @@
 import asyncio
 import gc
 import logging
-import os
 import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 import anyio
 
-from daemon import VERSION, system
+from daemon import system
 from daemon.bus.endpoint import Endpoint
-from daemon.bus.server import private_server
+from daemon.bus.presence import Presence
+from daemon.care.identity import settle_identity
 from daemon.core import Core
 from daemon.dispatch import Dispatcher
 from daemon.domain import Host
 from daemon.domains import domains
 from daemon.files.watcher import watch
-from daemon.processes import BusAddress, Process, Running
 from daemon.workspace import Workspace
 from schemas.config import Config
 from schemas.errors import Refusal
@@ -30,26 +30,31 @@ log = logging.getLogger(__name__)
 
 _SAVE_SECONDS = 1.0
 _GOODBYE_SECONDS = 3.0
+# A larger log is checked while reads are already being answered.
+_CHECKED_BEFORE_SERVING = 32 * MEBIBYTE
 
 
-async def serve(workspace: Workspace, config: Config) -> None:
-    """Run until stopped. The caller holds the workspace's lock."""
+async def serve(workspace: Workspace, config: Config, run_folder: Path) -> None:
+    """Run until stopped. The caller has claimed the workspace."""
     core = Core(workspace, config, domains())
     system.on_termination(core.stopping.set)
-    journal = core.journal
-    endpoint = Endpoint(journal.store.workspace_id, Dispatcher(core), journal.head)
+    endpoint = Endpoint(Dispatcher(core), core.journal.head)
     Host(core, "history").follow(endpoint)
+    presence = Presence(core, endpoint, run_folder)
+    core.bus_status = presence.status
     failure: Refusal | None = None
 
     async def stay_on_bus() -> None:
         nonlocal failure
         try:
-            await _stay_on_bus(core, endpoint)
+            await presence.run()
         except Refusal as refusal:
             failure = refusal
             core.stopping.set()
 
+    await _check_log(core)
     try:
+        settle_identity(workspace, core.journal.store)
         for sync in core.syncs.values():
             await sync.start()
         # What is loaded by now lives as long as the daemon, so the collector can skip it.
@@ -60,6 +65,8 @@ async def serve(workspace: Workspace, config: Config) -> None:
             background: tuple[Callable[[], Awaitable[None]], ...] = (
                 core.trace.run,
                 partial(_save_progress, core),
+                partial(_stop_if_displaced, core),
+                partial(core.backups.run, core.journal),
                 partial(watch, list(core.syncs.values()), send, core.stopping),
                 *(follower.run for follower in core.followers),
                 *(service.run for service in core.services.values()),
@@ -67,8 +74,11 @@ async def serve(workspace: Workspace, config: Config) -> None:
             for work in background:
                 tasks.start_soon(_keep_running, work)
             await core.stopping.wait()
-            (workspace.run / "daemon.json").unlink(missing_ok=True)
+            if not core.journal.store.is_displaced():
+                with suppress(OSError):
+                    (run_folder / "daemon.json").unlink()
             await endpoint.finish(_GOODBYE_SECONDS)
+            await presence.finish(_GOODBYE_SECONDS)
             tasks.cancel_scope.cancel()
     finally:
         await _close(core)
@@ -76,40 +86,20 @@ async def serve(workspace: Workspace, config: Config) -> None:
         raise failure
 
 
-async def _stay_on_bus(core: Core, endpoint: Endpoint) -> None:
-    has_served = False
-
-    def announce(address: BusAddress) -> None:
-        nonlocal has_served
-        has_served = True
-        workspace_id = core.journal.store.workspace_id
-        core.running = Running(Process.of(os.getpid()), workspace_id, address, VERSION)
-        core.running.save(core.workspace)
-        log.info(
-            "Backline %s is serving %s as process %d", VERSION, core.workspace.root, os.getpid()
-        )
-
-    while True:
-        try:
-            async with _bus_address(core) as address:
-                await endpoint.serve(address, partial(announce, address))
-            log.warning("The bus was lost; bringing it back")
-        except (OSError, Refusal) as error:
-            if not has_served:
-                raise Refusal("unavailable", f"The bus cannot be reached: {error}") from None
-            log.warning("The bus is still down: %s", error)
-            await asyncio.sleep(1)
-        finally:
-            core.running = None
+async def _check_log(core: Core) -> None:
+    checked = core.journal.check()
+    if core.workspace.log_file.stat().st_size <= _CHECKED_BEFORE_SERVING:
+        await checked
+        if core.journal.read_only:
+            raise core.journal.read_only
 
 
-@asynccontextmanager
-async def _bus_address(core: Core) -> AsyncIterator[BusAddress]:
-    if core.config.bus.url:
-        yield BusAddress(core.config.bus.url)
-    else:
-        async with private_server(core.workspace.run) as address:
-            yield address
+async def _stop_if_displaced(core: Core) -> None:
+    """`git clean` can take the log from under a running daemon, and a user can move the folder."""
+    while not core.journal.store.is_displaced():
+        await asyncio.sleep(_SAVE_SECONDS)
+    log.warning("The log is no longer at %s, so the daemon stops", core.workspace.log_file)
+    core.stopping.set()
 
 
 async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
@@ -126,22 +116,28 @@ async def _save_progress(core: Core) -> None:
     while True:
         position = core.journal.head
         await asyncio.sleep(_SAVE_SECONDS)
-        if await _save(core) and not any(sync.pending for sync in core.syncs.values()):
+        if await _save(core) and not any(sync.is_behind for sync in core.syncs.values()):
             await core.journal.passes(position)
 
 
 async def _save(core: Core) -> bool:
+    if core.journal.read_only or core.journal.store.is_displaced():
+        return True
     try:
         for sync in core.syncs.values():
             await sync.save()
         await core.journal.checkpoint()
     except (OSError, sqlite3.OperationalError) as error:
-        log.warning("Progress could not be saved: %s", error)
+        log.debug("Progress could not be saved: %s", error)
         return False
     return True
 
 
 async def _close(core: Core) -> None:
+    await core.journal.drained()
+    # If the log was deleted, this process holds the only copy of its last records.
+    is_last_chance = core.journal.store.is_displaced() and core.journal.head > 0
+    await core.backups.take_if_due(core.journal, at_once=is_last_chance)
     for service in core.services.values():
         try:
             await asyncio.wait_for(service.close(), _GOODBYE_SECONDS)
@@ -160,7 +156,8 @@ async def _close(core: Core) -> None:
 
 def start_logging(workspace: Workspace, config: Config, to_terminal: bool) -> None:
     file = workspace.private / "daemon.log"
-    handlers: list[logging.Handler] = [RotatingFileHandler(file, "a", 5 * MEBIBYTE, 3, "utf-8")]
+    rotating = RotatingFileHandler(file, "a", 5 * MEBIBYTE, 3, "utf-8", delay=True)
+    handlers: list[logging.Handler] = [rotating]
     if to_terminal:
         handlers.append(logging.StreamHandler())
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=handlers)

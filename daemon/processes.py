@@ -2,16 +2,20 @@
 
 import asyncio
 import contextlib
+import hashlib
+import os
 import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import IO
 
 import msgspec
 import psutil
 from msgspec import Struct
 
 from daemon import system
+from daemon.bus.address import Whereabouts
 from daemon.workspace import Workspace
 from schemas.changes import JsonObject
 from schemas.errors import Refusal
@@ -73,42 +77,58 @@ def _start_of(process: psutil.Process) -> float:
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
 
 
-class BusAddress(Struct, frozen=True):
-    url: str
-    token: str | None = None
+def processes_with(*arguments: str) -> list[Process]:
+    """The processes whose command lines have exactly these arguments in a row."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            line = process.cmdline()
+            if any(tuple(line[at : at + len(arguments)]) == arguments for at in range(len(line))):
+                found.append(Process.of(process.pid))
+    return found
 
 
-class Running(Struct, frozen=True):
+class Running(Whereabouts, frozen=True, kw_only=True):
     """The run file, which tells this user's clients how to reach the daemon."""
 
     process: Process
-    workspace_id: str
-    bus: BusAddress
     version: str
 
-    def save(self, workspace: Workspace) -> None:
-        system.write_private(workspace.run / "daemon.json", msgspec.json.encode(self))
+    def save(self, run_folder: Path) -> None:
+        system.write_private(run_folder / "daemon.json", msgspec.json.encode(self))
+
+
+def run_folders(workspace: Workspace) -> tuple[Path, Path]:
+    """The second is for a workspace on a disk that is full or read-only."""
+    name = hashlib.sha256(os.fsencode(workspace.root)).hexdigest()[:16]
+    return workspace.run, system.data_folder() / "run" / name
 
 
 def daemon_process(workspace: Workspace) -> Process | None:
-    """The workspace's daemon, even if it is still starting or already stopping."""
-    process = Process.load(workspace.run / "daemon.pid")
-    return process if process and process.is_running() else None
+    """The process that has claimed the workspace, even if it is starting or already stopping."""
+    named = (Process.load(folder / "daemon.pid") for folder in run_folders(workspace))
+    return next((process for process in named if process and process.is_running()), None)
+
+
+def launched_daemons(workspace: Workspace) -> list[Process]:
+    """Every daemon that a client has launched here, whether or not it has claimed anything."""
+    return processes_with("-m", "daemon", str(workspace.root))
 
 
 def find_daemon(workspace: Workspace) -> Running | None:
-    try:
-        running = msgspec.json.decode((workspace.run / "daemon.json").read_bytes(), type=Running)
-    except (OSError, msgspec.DecodeError):
-        return None
-    return running if running.process == daemon_process(workspace) else None
+    for folder in run_folders(workspace):
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            running = msgspec.json.decode((folder / "daemon.json").read_bytes(), type=Running)
+            if running.process == daemon_process(workspace):
+                return running
+    return None
 
 
 class Launch:
     """A daemon being started in the background. Of several at once, the file lock picks one."""
 
     def __init__(self, workspace: Workspace, overrides: JsonObject) -> None:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the launch.
+        self._errors = _scratch_file()
         arguments = str(workspace.root), msgspec.json.encode(overrides).decode()
         self._child = system.spawn_detached(
             system.python_module("daemon", *arguments), self._errors
@@ -125,11 +145,20 @@ class Launch:
         raise Refusal("unavailable", f"The daemon could not start. {said}")
 
 
+def _scratch_file() -> IO[bytes]:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:
+        # The disk is full, which the daemon can live with.
+        return Path(os.devnull).open("r+b")
+
+
 class Launcher:
     def __init__(self, workspace: Workspace, overrides: JsonObject | None = None) -> None:
         self._workspace = workspace
         self._overrides = overrides or {}
         self._launch: Launch | None = None
+        self._has_run = False
 
     def begin(self) -> None:
         """Start a daemon if there is none, without waiting for it."""
@@ -144,10 +173,14 @@ class Launcher:
             while (running := find_daemon(self._workspace)) is None:
                 if time.monotonic() > deadline:
                     raise Refusal("unavailable", "The daemon is taking too long to start.")
+                if self._has_run and not self._workspace.root.is_dir():
+                    # A daemon would make an empty workspace where the real one used to be.
+                    message = f"The workspace {self._workspace.root} has been moved or deleted."
+                    raise Refusal("unavailable", message)
                 self.begin()
                 await asyncio.sleep(0.01)
         except Refusal:
             self._launch = None
             raise
-        self._launch = None
+        self._launch, self._has_run = None, True
         return running

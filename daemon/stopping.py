@@ -9,7 +9,14 @@ from daemon import system
 from daemon.bus.client import BusClient, Caller
 from daemon.bus.server import end_orphaned_server
 from daemon.bus.wire import new_id
-from daemon.processes import Process, Running, daemon_process, find_daemon
+from daemon.processes import (
+    Process,
+    Running,
+    daemon_process,
+    find_daemon,
+    launched_daemons,
+    run_folders,
+)
 from daemon.workspace import Workspace
 from schemas.errors import Refusal
 
@@ -19,10 +26,20 @@ _PATIENCE_SECONDS = 30
 
 def stop_daemon(workspace: Workspace) -> bool:
     """Returns whether there was one."""
-    process = daemon_process(workspace)
-    if process is None:
-        end_orphaned_server(workspace.run)
-        return False
+    # Those that are still starting have written no pid, and would take the first one's place.
+    found = [*filter(None, [daemon_process(workspace)]), *launched_daemons(workspace)]
+    processes = {process.pid: process for process in found}.values()
+    for process in processes:
+        _stop(process, find_daemon(workspace))
+    if daemon_process(workspace) is None:
+        for folder in run_folders(workspace):
+            end_orphaned_server(folder)
+    return bool(processes)
+
+
+def _stop(process: Process, running: Running | None) -> None:
+    if not process.is_running():
+        return
     family = []
     with contextlib.suppress(psutil.Error):
         handle = psutil.Process(process.pid)
@@ -30,15 +47,11 @@ def stop_daemon(workspace: Workspace) -> bool:
             with contextlib.suppress(psutil.Error):
                 family.append(Process.of(child.pid))
         # Windows has no signal that a process can catch, so there it is asked over the bus.
-        running = find_daemon(workspace) if system.WINDOWS else None
-        if not (running and system.run(_ask_to_stop(running))):
+        if not (system.WINDOWS and running and system.run(_ask_to_stop(running))):
             handle.terminate()
     process.end(_PATIENCE_SECONDS)
     for member in family:
         member.end(patience=0.5)
-    if daemon_process(workspace) is None:
-        end_orphaned_server(workspace.run)
-    return True
 
 
 async def _ask_to_stop(running: Running) -> bool:

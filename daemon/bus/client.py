@@ -5,7 +5,6 @@ on it, and if not, sends the same command again: the id makes that safe.
 """
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -15,8 +14,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import msgspec
 
 from daemon.bus import wire
+from daemon.bus.address import Whereabouts, connect, disconnect
 from daemon.domains import routes
-from daemon.processes import BusAddress, Running
 from schemas.arguments import check_plain_json
 from schemas.changes import Json, JsonObject
 from schemas.commands import Envelope, Origin
@@ -34,35 +33,9 @@ OnProgress: TypeAlias = Callable[[Progress], Awaitable[None]]
 
 _ASK_AFTER_SECONDS = 1.0
 _GIVE_UP_SECONDS = 60.0
+_LONGEST_PAUSE_SECONDS = 0.5
 
 _decode_response = msgspec.json.Decoder(Response).decode
-
-
-async def connect(address: BusAddress, on_close: Callable[[], None]) -> "Client":
-    """One connection, which is never revived: the next server may have another port and token."""
-    from nats.aio.client import Client
-    from nats.errors import Error
-
-    async def closed() -> None:
-        on_close()
-
-    async def failed(error: Exception) -> None:
-        log.debug("The bus reported: %r", error)
-
-    bus = Client()
-    try:
-        await bus.connect(
-            address.url,
-            token=address.token,
-            allow_reconnect=False,
-            max_reconnect_attempts=1,
-            reconnect_time_wait=0,
-            closed_cb=closed,
-            error_cb=failed,
-        )
-    except (Error, OSError) as error:
-        raise ConnectionError(str(error) or type(error).__name__) from None
-    return bus
 
 
 def refused(refusal: Refusal) -> Response:
@@ -79,13 +52,15 @@ class _Waiting:
     # None means that the command was lost on the way, and must be sent again.
     answer: "asyncio.Future[Response | None]"
     on_progress: OnProgress | None
+    bus: "Client"
 
 
 class BusClient:
-    def __init__(self, locate: Callable[[], Awaitable[Running]]) -> None:
+    def __init__(self, locate: Callable[[], Awaitable[Whereabouts]]) -> None:
         self._locate = locate
         self._bus: Client | None = None
         self._workspace_id = ""
+        self._local_key = b""
         self._inbox = f"_INBOX.{wire.new_id()}"
         self._connecting = asyncio.Lock()
         self._waiting: dict[str, _Waiting] = {}
@@ -108,33 +83,42 @@ class BusClient:
         if len(data) > COMMAND_BYTES:
             raise too_large()
 
-        first_failure = None
+        failing_since, pause, cause = None, 0.01, ""
         while True:
+            bus = None
             try:
                 bus = await self.connected()
                 subject = wire.command_subject(self._workspace_id, route.domain, route.tool)
                 if response := await self._attempt(bus, subject, data, command.id, on_progress):
                     return response
             except (Error, OSError) as error:
+                cause = f" ({error})"
                 log.debug("%s will be sent again: %r", command.tool, error)
-            await self.close()
-            first_failure = first_failure or time.monotonic()
-            if time.monotonic() - first_failure > _GIVE_UP_SECONDS:
-                message = "The daemon does not answer. The log will show whether the call landed."
+            # Another call may have connected anew by now.
+            if bus is self._bus:
+                await self.close()
+            failing_since = failing_since or time.monotonic()
+            if time.monotonic() - failing_since > _GIVE_UP_SECONDS:
+                message = (
+                    f"The daemon does not answer{cause}. The log will show whether the call landed."
+                )
                 raise Refusal("unavailable", message, command_id=command.id)
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _attempt(
         self, bus: "Client", subject: str, data: bytes, id: str, on_progress: OnProgress | None
     ) -> Response | None:
         inbox = f"{self._inbox}.{wire.new_id()}"
         answer = asyncio.get_running_loop().create_future()
-        self._waiting[inbox] = _Waiting(answer, on_progress)
+        self._waiting[inbox] = _Waiting(answer, on_progress, bus)
+        key = self._local_key
+        headers = {wire.SIGNATURE: wire.signature(key, data)} if key else None
         try:
-            await wire.publish(bus, subject, data, inbox)
+            await wire.publish(bus, subject, data, inbox, headers)
             while not (await asyncio.wait([answer], timeout=_ASK_AFTER_SECONDS))[0]:
                 if not await self._is_working_on(bus, id) and not answer.done():
-                    await wire.publish(bus, subject, data, inbox)
+                    await wire.publish(bus, subject, data, inbox, headers)
             response: Response | None = answer.result()
             return response
         finally:
@@ -148,17 +132,17 @@ class BusClient:
         if self._bus is None or not self._bus.is_connected:
             async with self._connecting:
                 if self._bus is None or not self._bus.is_connected:
-                    running = await self._locate()
-                    bus = await connect(running.bus, self._lose_answers)
+                    found = await self._locate()
+                    bus = await connect(found.bus, self._lose_answers)
                     await bus.subscribe(f"{self._inbox}.*", cb=self._receive)
-                    self._bus, self._workspace_id = bus, running.workspace_id
+                    self._bus, self._workspace_id = bus, found.workspace_id
+                    self._local_key = found.local_key
         return self._bus
 
     def _lose_answers(self) -> None:
-        if self._bus is None or not self._bus.is_connected:
-            for waiting in self._waiting.values():
-                if not waiting.answer.done():
-                    waiting.answer.set_result(None)
+        for waiting in self._waiting.values():
+            if not waiting.bus.is_connected and not waiting.answer.done():
+                waiting.answer.set_result(None)
 
     async def _receive(self, message: "Msg") -> None:
         waiting = self._waiting.get(message.subject)
@@ -168,16 +152,15 @@ class BusClient:
         if wire.PROGRESS in headers:
             if waiting.on_progress:
                 await waiting.on_progress(msgspec.json.decode(message.data, type=Progress))
-        elif headers.get("Status") == "503":
+        elif headers.get("Status") == "503" or wire.RELOCATE in headers:
             waiting.answer.set_result(None)
-        elif (data := self._parts.add(message)) is not None:
+        elif (data := self._parts.add(headers, message.data)) is not None:
             waiting.answer.set_result(_decode_response(data))
 
     async def close(self) -> None:
         bus, self._bus = self._bus, None
         if bus is not None and not bus.is_closed:
-            with contextlib.suppress(OSError, RuntimeError):
-                await bus.close()
+            await disconnect(bus)
 
 
 @dataclass(frozen=True)

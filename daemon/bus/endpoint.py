@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import Callable, Coroutine, Sequence
+import hmac
+from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -12,19 +12,16 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 
 from daemon.bus import wire
-from daemon.bus.client import connect, refused, too_large
+from daemon.bus.client import refused, too_large
 from daemon.followers import Projection
-from daemon.processes import BusAddress
 from schemas.arguments import check_plain_json, too_deep
 from schemas.commands import Envelope
 from schemas.errors import Refusal
-from schemas.limits import COMMAND_BYTES
+from schemas.limits import BYTES_IN_FLIGHT, COMMAND_BYTES, MEBIBYTE
 from schemas.records import Progress, Record, Response
 
 if TYPE_CHECKING:
     from daemon.dispatch import Dispatcher
-
-log = logging.getLogger(__name__)
 
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
@@ -32,31 +29,26 @@ _decode_envelope = msgspec.json.Decoder(Envelope).decode
 class Endpoint(Projection):
     name = "bus events"
 
-    def __init__(self, workspace_id: str, dispatcher: "Dispatcher", head: int) -> None:
-        self._workspace_id = workspace_id
+    def __init__(self, dispatcher: "Dispatcher", head: int) -> None:
         self._dispatcher = dispatcher
         self._published = head
         self._bus: Client | None = None
+        self._workspace_id = ""
+        self._local_key = b""
+        self._listening = asyncio.Event()
         self._parts = wire.Assembler(COMMAND_BYTES)
+        self._bytes_in_flight = 0
         self._sending: set[asyncio.Task[None]] = set()
 
-    async def serve(self, address: BusAddress, on_ready: Callable[[], None]) -> None:
-        """Answer commands until the connection is lost."""
-        closed = asyncio.Event()
-        bus = self._bus = await connect(address, closed.set)
-        try:
-            await bus.subscribe(
-                wire.command_subject(self._workspace_id, "*", "*"), cb=self._receive
-            )
-            await bus.subscribe(wire.working_subject(self._workspace_id), cb=self._say_if_working)
-            await bus.flush()
-            on_ready()
-            await closed.wait()
-        except Error as error:
-            raise ConnectionError(str(error)) from None
-        finally:
-            with contextlib.suppress(OSError, RuntimeError):
-                await asyncio.shield(bus.close())
+    async def listen(self, bus: Client, workspace_id: str, local_key: bytes) -> None:
+        """With a key, only commands that are signed with it count as from this machine."""
+        self._bus, self._workspace_id, self._local_key = bus, workspace_id, local_key
+        # In a queue group, so that even two daemons with one id never both get a command.
+        commands = wire.command_subject(workspace_id, "*", "*")
+        await bus.subscribe(commands, queue="daemon", cb=self._receive)
+        await bus.subscribe(wire.working_subject(workspace_id), cb=self._say_if_working)
+        await bus.flush()
+        self._listening.set()
 
     async def finish(self, seconds: float) -> None:
         """Let the calls in hand send their replies."""
@@ -68,23 +60,38 @@ class Endpoint(Projection):
 
     async def _receive(self, message: Msg) -> None:
         # A subscription's callbacks run one at a time, so each call gets a task of its own.
-        if (data := self._parts.add(message)) is not None:
-            self._in_background(self._answer(data, message.reply))
+        if (data := self._parts.add(message.headers, message.data)) is not None:
+            signed = (message.headers or {}).get(wire.SIGNATURE)
+            self._in_background(self._answer(data, signed, message.reply))
 
     def _in_background(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._sending.add(task)
         task.add_done_callback(self._sending.discard)
 
-    async def _answer(self, data: bytes, inbox: str) -> None:
+    async def _answer(self, data: bytes, signed: str | None, inbox: str) -> None:
         def report(progress: Progress) -> None:
             self._in_background(self._reply(inbox, progress, {wire.PROGRESS: "1"}))
 
+        key, headers = self._local_key, None
+        self._bytes_in_flight += len(data)
         try:
-            response = await self._dispatcher.handle(_read_envelope(data), report)
+            if len(data) > COMMAND_BYTES:
+                raise too_large()
+            if self._bytes_in_flight > BYTES_IN_FLIGHT:
+                raise _flooded()
+            if signed and not _is_signature(signed, key, data):
+                headers = {wire.RELOCATE: "1"}
+                raise Refusal("unavailable", "The command was signed for another daemon.")
+            command = _read_envelope(data)
+            if key and not signed:
+                command = _as_remote(command)
+            response = await self._dispatcher.handle(command, report)
         except Refusal as refusal:
             response = refused(refusal)
-        await self._reply(inbox, response)
+        finally:
+            self._bytes_in_flight -= len(data)
+        await self._reply(inbox, response, headers)
 
     async def _reply(
         self, inbox: str, answer: Response | Progress, headers: dict[str, str] | None = None
@@ -102,29 +109,51 @@ class Endpoint(Projection):
         return self._published
 
     async def apply(self, records: Sequence[Record]) -> None:
-        if self._bus is None or not self._bus.is_connected:
-            raise ConnectionError("the bus is down")
         for record in records:
-            sent = record.command
-            about = {
-                "position": record.position,
-                "command_id": sent.id,
-                "session": sent.session,
-                "client": sent.client,
-                "time": sent.time,
-                "tool": sent.tool,
-            }
-            for event in record.events:
-                subject = wire.event_subject(self._workspace_id, event.domain, event.name)
-                await wire.publish(
-                    self._bus, subject, msgspec.json.encode(about | {"event": event})
-                )
+            while True:
+                with contextlib.suppress(Error, OSError):
+                    await self._publish(await self._connected(), record)
+                    break
+                await asyncio.sleep(0.1)
             self._published = record.position
+
+    async def _connected(self) -> Client:
+        while self._bus is None or not self._bus.is_connected:
+            self._listening.clear()
+            await self._listening.wait()
+        return self._bus
+
+    async def _publish(self, bus: Client, record: Record) -> None:
+        sent = record.command
+        about = {
+            "position": record.position,
+            "command_id": sent.id,
+            "session": sent.session,
+            "client": sent.client,
+            "time": sent.time,
+            "tool": sent.tool,
+        }
+        for event in record.events:
+            subject = wire.event_subject(self._workspace_id, event.domain, event.name)
+            await wire.publish(bus, subject, msgspec.json.encode(about | {"event": event}))
+
+
+def _flooded() -> Refusal:
+    message = f"{BYTES_IN_FLIGHT // MEBIBYTE} MiB of calls are under way. Wait for some to finish."
+    return Refusal("limit_exceeded", message, limit=BYTES_IN_FLIGHT)
+
+
+def _is_signature(signed: str, key: bytes, data: bytes) -> bool:
+    return hmac.compare_digest(signed.encode(), wire.signature(key, data).encode())
+
+
+def _as_remote(command: Envelope) -> Envelope:
+    """Whatever it claims: only the daemon speaks for itself and for outside edits."""
+    origin = "mcp" if command.origin in ("daemon", "outside") else command.origin
+    return msgspec.structs.replace(command, remote=True, origin=origin)
 
 
 def _read_envelope(data: bytes) -> Envelope:
-    if len(data) > COMMAND_BYTES:
-        raise too_large()
     try:
         command = _decode_envelope(data)
     except RecursionError:

@@ -5,11 +5,12 @@ import json
 import secrets
 import subprocess
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from daemon import system
-from daemon.processes import BusAddress, Process
+from daemon.bus.address import BusAddress
+from daemon.processes import Process, processes_with
 from schemas.errors import Refusal
 
 _START_SECONDS = 30
@@ -30,25 +31,38 @@ async def private_server(run_folder: Path) -> AsyncIterator[BusAddress]:
     # The token goes in a file because any user can read a command line.
     settings = f'host: "127.0.0.1"\nport: -1\nauthorization {{ token: "{token}" }}\n'
     system.write_private(config, settings.encode())
-    for stale in run_folder.glob("*.ports"):
-        stale.unlink()
     command = [str(nats_server()), "-c", str(config), "--ports_file_dir", str(run_folder)]
     with (run_folder / "nats.log").open("wb") as output:
         server = system.spawn_detached(command, output)
+    process = Process.of(server.pid)
     try:
-        Process.of(server.pid).save(run_folder / "nats.pid")
+        process.save(run_folder / "nats.pid")
         yield BusAddress(await _url_when_listening(server, run_folder), token)
     finally:
         # It stores nothing, so there is nothing for it to finish.
         server.kill()
         server.wait()
-        (run_folder / "nats.pid").unlink(missing_ok=True)
+        if Process.load(run_folder / "nats.pid") == process:
+            _forget_server(run_folder)
 
 
 def end_orphaned_server(run_folder: Path) -> None:
-    """End the server that a killed daemon left behind."""
-    if orphan := Process.load(run_folder / "nats.pid"):
-        orphan.end(patience=0)
+    """End the server that a killed daemon left behind, even one killed before it noted the pid."""
+    config, noted = run_folder / "nats.conf", Process.load(run_folder / "nats.pid")
+    if config.exists():
+        for orphan in [noted] if noted else processes_with("-c", str(config), "--ports_file_dir"):
+            orphan.end(patience=0)
+        _forget_server(run_folder)
+
+
+def _forget_server(run_folder: Path) -> None:
+    with suppress(OSError):
+        for path in (
+            run_folder / "nats.conf",
+            run_folder / "nats.pid",
+            *run_folder.glob("*.ports"),
+        ):
+            path.unlink(missing_ok=True)
 
 
 async def _url_when_listening(server: "subprocess.Popen[bytes]", run_folder: Path) -> str:
@@ -60,5 +74,7 @@ async def _url_when_listening(server: "subprocess.Popen[bytes]", run_folder: Pat
             except ValueError:
                 continue
         await asyncio.sleep(0.005)
+    if (server.returncode or 0) < 0:
+        raise ConnectionError("nats-server was killed while it started")
     said = (run_folder / "nats.log").read_text(errors="replace").strip()[-500:]
     raise Refusal("unavailable", f"nats-server did not start: {said or 'it said nothing'}")

@@ -1,7 +1,9 @@
 """Subjects, envelopes, and messages of any size."""
 
+import hmac
 import os
 import time
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from schemas.changes import JsonObject
@@ -9,12 +11,17 @@ from schemas.commands import Envelope, Origin
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
-    from nats.aio.msg import Msg
+
+# Every daemon on a shared bus answers here with its workspace's id and name.
+WHO = "backline.who"
 
 PROGRESS = "Backline-Progress"
+SIGNATURE = "Backline-Signature"
+# On the reply to a command that was signed for another daemon: read the run file again.
+RELOCATE = "Backline-Relocate"
 _PART = "Backline-Part"
 _ROOM_FOR_HEADERS = 1024
-_UNFINISHED_MESSAGES = 64
+_UNFINISHED_MESSAGES = 32
 
 
 def command_subject(workspace_id: str, domain: str, tool: str) -> str:
@@ -28,6 +35,14 @@ def event_subject(workspace_id: str, domain: str, event: str) -> str:
 def working_subject(workspace_id: str) -> str:
     """Send a command's id here to ask whether the daemon is still at work on it."""
     return f"backline.{workspace_id}.working"
+
+
+def log_subject(workspace_id: str) -> str:
+    return f"backline.{workspace_id}.log"
+
+
+def signature(key: bytes, data: bytes) -> str:
+    return hmac.digest(key, data, "sha256").hex()
 
 
 def new_id() -> str:
@@ -45,14 +60,21 @@ async def publish(
     bus: "Client", subject: str, data: bytes, reply: str = "", headers: dict[str, str] | None = None
 ) -> None:
     """Publish, in numbered parts if the server's payload limit calls for it."""
-    size = bus.max_payload - _ROOM_FOR_HEADERS
-    if len(data) <= size:
+    if len(data) <= room(bus):
         await bus.publish(subject, data, reply, headers)
         return
+    for numbered, part in parts(data, room(bus)):
+        await bus.publish(subject, part, reply, numbered | (headers or {}))
+
+
+def room(bus: "Client") -> int:
+    return bus.max_payload - _ROOM_FOR_HEADERS
+
+
+def parts(data: bytes, size: int) -> Iterator[tuple[dict[str, str], bytes]]:
     whole, count = new_id(), -(-len(data) // size)
     for index in range(count):
-        numbered = {**(headers or {}), _PART: f"{whole} {index + 1} {count}"}
-        await bus.publish(subject, data[index * size : (index + 1) * size], reply, numbered)
+        yield {_PART: f"{whole} {index + 1} {count}"}, data[index * size : (index + 1) * size]
 
 
 class Assembler:
@@ -62,17 +84,17 @@ class Assembler:
         self._limit = limit
         self._unfinished: dict[str, tuple[int, bytearray]] = {}
 
-    def add(self, message: "Msg") -> bytes | None:
+    def add(self, headers: Mapping[str, str] | None, part: bytes) -> bytes | None:
         """The whole message, once its last part has come."""
-        if not message.headers or _PART not in message.headers:
-            return message.data
-        whole, _, numbers = message.headers[_PART].partition(" ")
+        if not headers or _PART not in headers:
+            return part
+        whole, _, numbers = headers[_PART].partition(" ")
         number, _, count = numbers.partition(" ")
         received, data = self._unfinished.pop(whole, (0, bytearray()))
         if number != str(received + 1):
             return None
         if self._limit is None or len(data) <= self._limit:
-            data += message.data
+            data += part
         if number == count:
             return bytes(data)
         if len(self._unfinished) >= _UNFINISHED_MESSAGES:

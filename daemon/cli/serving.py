@@ -7,6 +7,16 @@ import typer
 
 from daemon import system
 from daemon.bus.client import BusClient
+from daemon.bus.directory import RemoteLocator
+from daemon.cli.bus_options import (
+    BusOption,
+    CaOption,
+    CertificateOption,
+    CredentialsOption,
+    KeyOption,
+    NameOption,
+    bus_address,
+)
 from daemon.cli.common import JsonOption, WorkspaceOption, ask, report, say
 from daemon.domains import chosen_toolsets
 from daemon.processes import ALREADY_RUNNING, Launcher, daemon_process, find_daemon
@@ -46,15 +56,29 @@ def mcp(
     workspace: WorkspaceOption = None,
     toolsets: ToolsetsOption = None,
     characters: CharactersOption = None,
+    bus: BusOption = None,
+    name: NameOption = None,
+    credentials: CredentialsOption = None,
+    ca: CaOption = None,
+    certificate: CertificateOption = None,
+    key: KeyOption = None,
 ) -> None:
-    """Serve MCP on stdio, starting the daemon if none runs."""
-    launcher = Launcher(*_chosen(workspace, characters))
-    # The daemon starts up while the MCP SDK is being imported.
-    launcher.begin()
+    """Serve MCP on stdio, starting the daemon if none runs, or reaching one on a shared bus."""
+    if address := bus_address(bus, credentials, ca, certificate, key):
+        client = BusClient(
+            RemoteLocator(address, name or Workspace.find(workspace).root.name).locate
+        )
+    elif name:
+        raise Refusal("validation_error", "--name goes with --bus.")
+    else:
+        launcher = Launcher(*_chosen(workspace, characters))
+        # The daemon starts up while the MCP SDK is being imported.
+        launcher.begin()
+        client = BusClient(launcher.running)
     offered = chosen_toolsets(toolsets)
     from daemon.mcp.stdio import serve_stdio
 
-    system.run(serve_stdio(BusClient(launcher.running), offered))
+    system.run(serve_stdio(client, offered))
 
 
 @app.command()
@@ -103,6 +127,7 @@ def _status_lines(status: JsonObject) -> list[str]:
         "Backline {version} is serving {workspace} as process {pid}.".format_map(status),
         f"log: {status['position']:,} records",
     ]
+    lines += _safety_lines(status)
     if status["http_url"]:
         lines.append(f"console: {status['http_url']}")
     for projection in status["projections"]:
@@ -114,3 +139,18 @@ def _status_lines(status: JsonObject) -> list[str]:
     lines += [f"does not parse: {file['path']}, {file['problem']}" for file in files["unparsed"]]
     lines += [f"not yet written: {file['path']}, {file['problem']}" for file in files["unwritten"]]
     return lines + [f"missing folder: {folder}" for folder in files["missing_folders"]]
+
+
+def _safety_lines(status: JsonObject) -> list[str]:
+    lines = [f"read-only: {status['read_only']}"] if status["read_only"] else []
+    backups, bus, replica = status["backups"], status["bus"], status["replica"]
+    if newest := backups["newest"]:
+        lines.append("last backup: {time}, at record {position:,}".format_map(newest))
+    if backups["error"]:
+        lines.append(f"backups: {backups['error']}")
+    if replica:
+        lost = f", lost ({bus['error']})" if "error" in bus else ""
+        lines.append(f"bus: {bus['url']} as {bus['name']}{lost}")
+        state = replica["error"] or "{state}, replicas {replicas}".format_map(replica)
+        lines.append(f"replica: {state}, {replica['lag']:,} behind")
+    return lines

@@ -9,7 +9,7 @@ from daemon.tools import gathered_write, query, task
 from handlers.history import checkpoints
 from schemas.changes import JsonObject
 from schemas.history import commands
-from schemas.history.daemon_commands import GetStatus, Rebuild, StopDaemon, TakeInFiles
+from schemas.history.daemon_commands import BackUp, GetStatus, Rebuild, StopDaemon, TakeInFiles
 
 
 class History(Service):
@@ -57,6 +57,7 @@ DOMAIN = Domain(
         task(GetStatus, upkeep.get_status),
         task(TakeInFiles, upkeep.take_in_files),
         task(Rebuild, upkeep.rebuild),
+        task(BackUp, upkeep.back_up),
         task(StopDaemon, upkeep.stop_daemon),
     ],
 )

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from contextlib import suppress
 
 from daemon import VERSION
 from daemon.domain import Call, Service
@@ -10,7 +11,7 @@ from daemon.log.fold import Snapshot, fold
 from handlers.history.wording import lines_for, one_line
 from schemas.changes import JsonObject
 from schemas.errors import Refusal, not_found
-from schemas.history.daemon_commands import GetStatus, Rebuild, StopDaemon, TakeInFiles
+from schemas.history.daemon_commands import BackUp, GetStatus, Rebuild, StopDaemon, TakeInFiles
 from schemas.records import Progress
 
 _FILES_LISTED = 50
@@ -36,6 +37,7 @@ async def get_status(call: Call[Service], _: GetStatus) -> JsonObject:
         "projections": [follower.status() for follower in core.followers],
         "links": {name: status for name, status in links.items() if status},
         "files": files,
+        **core.health(),
     }
 
 
@@ -84,6 +86,16 @@ async def rebuild(call: Call[Service], _: Rebuild) -> JsonObject:
         ],
         "unwritten": [path for sync in core.syncs.values() for path in sync.pending],
     }
+
+
+async def back_up(call: Call[Service], _: BackUp) -> JsonObject:
+    if call.envelope.remote:
+        raise Refusal("validation_error", "Only a client on the daemon's own machine can back up.")
+    core = call.host.core
+    with suppress(Refusal):
+        for sync in core.syncs.values():
+            await sync.take_in(sync.everything())
+    return (await asyncio.to_thread(core.backups.take, False)).described()
 
 
 async def stop_daemon(call: Call[Service], _: StopDaemon) -> JsonObject:

@@ -19,7 +19,8 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from daemon.log.fold import fold, load_snapshot, save_snapshot
-from daemon.log.store import Entry, LogStore, decode_record
+from daemon.log.store import CommitInDoubt, DamagedLog, Entry, LogStore, decode_record
+from daemon.log.verify import check_in_steps
 from handlers.state import EMPTY, State, States, evolve_all
 from schemas.errors import Refusal
 from schemas.records import Record
@@ -51,12 +52,36 @@ class Journal:
         self._writer = ThreadPoolExecutor(1, "log")
         self._committing: asyncio.Task[None] | None = None
         self._advanced = asyncio.Event()
+        self._checking: asyncio.Task[None] | None = None
+        # Why nothing more may be appended in this run.
+        self.read_only: Refusal | None = None
+
+    def check(self) -> "asyncio.Task[None]":
+        """Start checking the whole log. Reads go on meanwhile, and commits wait for the verdict."""
+        self._checking = asyncio.create_task(self._check())
+        return self._checking
+
+    async def _check(self) -> None:
+        steps = check_in_steps(self.store, self.head)
+        try:
+            while await asyncio.to_thread(next, steps, None) is not None:
+                pass
+        except DamagedLog as damage:
+            self.turn_read_only(damage)
+        self._checking = None
+
+    def turn_read_only(self, why: Refusal) -> None:
+        if self.read_only is None:
+            log.error("%s", why.message)
+            self.read_only = why
 
     def state(self, domain: str) -> State:
         return self.states.get(domain, EMPTY)
 
     def submit(self, draft: Record, blobs: Mapping[str, bytes]) -> "asyncio.Future[Record]":
         """Queue a record that was decided on the present tip, giving it its position."""
+        if self.read_only:
+            raise _anew(self.read_only)
         position = self.head + len(self._queue) + 1
         body = msgspec.json.encode(
             msgspec.structs.replace(draft, position=position, blobs=tuple(blobs))
@@ -73,6 +98,10 @@ class Journal:
     async def _commit_queue(self) -> None:
         while batch := self._queue[:]:
             try:
+                if self._checking:
+                    await asyncio.wait([self._checking])
+                if self.read_only:
+                    raise _anew(self.read_only)
                 await self.in_writer(lambda: self.store.append([queued.entry for queued in batch]))
             except Exception as error:
                 self._fail_queue(error)
@@ -92,11 +121,11 @@ class Journal:
                 committed.set_result(entry.record)
 
     def _fail_queue(self, error: Exception) -> None:
-        log.error("A commit failed: %s", error, exc_info=not isinstance(error, sqlite3.Error))
-        message = f"The log could not be written ({error}), so nothing was changed."
-        for queued in self._queue:
-            if not queued.committed.done():
-                queued.committed.set_exception(Refusal("io_error", message))
+        is_expected = isinstance(error, sqlite3.Error | OSError | Refusal | CommitInDoubt)
+        log.error("A commit failed: %s", error, exc_info=not is_expected)
+        for entry, _, committed in self._queue:
+            if not committed.done():
+                committed.set_exception(_explained(error, entry.record.command.id))
         self._queue.clear()
         self.tip = self.states
 
@@ -124,9 +153,8 @@ class Journal:
         return await asyncio.to_thread(lambda: list(self.store.records(position, until)))
 
     async def checkpoint(self, snapshot: bool = False) -> None:
-        """Note the head outside the log, and take a snapshot if one is due."""
+        """Take a snapshot if one is due."""
         position, states = self.head, self.states
-        await self.in_writer(self.store.note_head)
         if snapshot or position - self._snapshot_at >= _RECORDS_BETWEEN_SNAPSHOTS:
             self._snapshot_at = position
             await asyncio.to_thread(
@@ -140,10 +168,29 @@ class Journal:
 
     async def close(self) -> None:
         await self.drained()
+        if self._checking:
+            self._checking.cancel()
         try:
-            await self.checkpoint(snapshot=self.head > self._snapshot_at)
+            if not (self.read_only or self.store.is_displaced()):
+                await self.checkpoint(snapshot=self.head > self._snapshot_at)
         except OSError as error:
             log.warning("No snapshot was saved: %s", error)
         await self.in_writer(self.store.close)
         self._writer.shutdown()
-        self.store.close()
+
+
+def _explained(error: Exception, command_id: str) -> Refusal:
+    if isinstance(error, Refusal):
+        return _anew(error)
+    if isinstance(error, CommitInDoubt):
+        message = (
+            f"The disk failed while the log was being synced ({error}). The change is not in "
+            "effect, but a restart may yet find it there. Sending the same command id is safe."
+        )
+        return Refusal("unavailable", message, command_id=command_id)
+    return Refusal("io_error", f"The log could not be written ({error}), so nothing was changed.")
+
+
+def _anew(refusal: Refusal) -> Refusal:
+    """An exception that is raised again and again keeps every traceback alive."""
+    return Refusal(refusal.code, refusal.message, **refusal.details)

@@ -5,17 +5,18 @@ log. The checksums catch the first; a copy of the head position, kept outside th
 """
 
 import hashlib
+import os
+import re
 import secrets
 import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from daemon import system
+from daemon.log.connections import Connections
 from schemas.errors import Refusal
 from schemas.records import Record
 
@@ -49,14 +50,26 @@ CREATE TABLE synced_files (
 ) WITHOUT ROWID;
 """
 _BATCH = 2000
+_CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 decode_record = msgspec.json.Decoder(Record).decode
 
 
 class DamagedLog(Refusal):
     def __init__(self, path: Path, what: str, position: int | None = None) -> None:
-        message = f"The log {path} is damaged: {what}. Your files have not been touched."
-        super().__init__("io_error", message, path=str(path), position=position)
+        self.what = what
+        self.position = position
+        message = (
+            f"The log {path} is damaged: {what}. Your files have not been touched. "
+            "Run `backline restore`, which keeps all that is whole in it and in its backups."
+        )
+        super().__init__(
+            "io_error", message, path=str(path), position=position, suggestion="backline restore"
+        )
+
+
+class CommitInDoubt(Exception):
+    """The disk failed at a point where the commit may have reached it."""
 
 
 class Entry(NamedTuple):
@@ -67,60 +80,97 @@ class Entry(NamedTuple):
     blobs: Mapping[str, bytes]
 
 
+class SyncedFiles(NamedTuple):
+    """How far a domain's files had come: (path, hash, stamp) for each, and those still to write."""
+
+    position: int
+    files: list[tuple[str, str, str]]
+    pending: list[str]
+
+
 def chained(previous: bytes, body: bytes) -> bytes:
     return hashlib.sha256(previous + body).digest()[:16]
 
 
+def new_token() -> str:
+    return secrets.token_hex(6)
+
+
+def log_exists(path: Path) -> bool:
+    """Whether there is a log here, or the trace of one that has gone missing."""
+    return path.exists() or _noted_head(path) > 0
+
+
 class LogStore:
-    """Any thread may read, on a connection of its own. One thread at a time may write."""
+    """Any thread may read. One thread at a time may write."""
 
-    def __init__(self, path: Path, read_only: bool = False) -> None:
+    def __init__(self, path: Path, read_only: bool = False, salvage: bool = False) -> None:
+        """To `salvage` is to read what is left of a log that may have lost its end."""
         self.path = path
-        self._read_only = read_only
-        self._head_file = path.with_suffix(".head")
-        self._local = threading.local()
+        self._connections = Connections(path)
+        self._in_doubt = False
         try:
-            self._open()
-        except sqlite3.OperationalError as error:
+            # Read first, since a running daemon may commit at any moment.
+            noted = 0 if salvage else _noted_head(path)
+            self._check_format(may_create=not (noted or read_only))
+            self._inode = path.stat().st_ino
+            self.workspace_id: str = self.meta("workspace_id")
+            self.head: int = self.value("SELECT max(position) FROM records") or 0
+            self._last_checksum = self.checksum(self.head)
+            if noted > self.head:
+                what = f"it ends at record {self.head} but once reached {noted}"
+                raise DamagedLog(path, what, self.head + 1)
+        except (OSError, sqlite3.Error) as error:
+            self.close()
             raise Refusal("io_error", f"The log {path} cannot be opened: {error}.") from None
-        except sqlite3.DatabaseError as error:
-            raise DamagedLog(path, str(error)) from None
+        except Refusal:
+            self.close()
+            raise
 
-    def _open(self) -> None:
-        version = self.value("PRAGMA user_version")
+    def _check_format(self, may_create: bool) -> None:
+        version = self.value("PRAGMA user_version") if self.path.exists() else 0
         if version > FORMAT_VERSION:
             message = (
                 f"The log {self.path} has format {version}, and this Backline knows only up to "
                 f"{FORMAT_VERSION}. Upgrade Backline."
             )
             raise Refusal("unavailable", message)
-        noted = self._noted_head()
-        if version == 0 and not noted and not self._read_only:
-            self._db.executescript(
+        if version <= 0 and not may_create:
+            raise DamagedLog(self.path, "it is missing or empty", 1)
+        if version <= 0:
+            self._connections.close()
+            self._connections.writer(create=True).executescript(
                 f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA}"
-                f"INSERT INTO meta VALUES ('workspace_id', '{secrets.token_hex(6)}');"
+                f"INSERT INTO meta VALUES ('workspace_id', '{new_token()}');"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
-        elif version == 0:
-            raise DamagedLog(self.path, "it is missing or empty")
-        self.workspace_id: str = self.meta("workspace_id")
-        self.head: int = self.value("SELECT max(position) FROM records") or 0
-        self._last_checksum = self.checksum(self.head)
-        if noted > self.head:
-            what = f"it ends at record {self.head} but once reached {noted}"
-            raise DamagedLog(self.path, what, self.head + 1)
+
+    def use_write_ahead_log(self) -> None:
+        """Turn a backup, which is a single file, into a log that can be read while it grows."""
+        self._connections.close()
+        self._connections.writer().execute("PRAGMA journal_mode = WAL")
 
     @property
-    def _db(self) -> sqlite3.Connection:
-        db: sqlite3.Connection | None = getattr(self._local, "db", None)
-        if db is None:
-            address = self.path.as_uri() + ("?mode=ro" if self._read_only else "")
-            db = self._local.db = sqlite3.connect(address, uri=True, isolation_level=None)
-            db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
-        return db
+    def has_sound_id(self) -> bool:
+        return re.fullmatch("[0-9a-f]{12}", str(self.workspace_id)) is not None
+
+    def is_displaced(self) -> bool:
+        """Whether the file was deleted, moved or replaced since it was opened."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+        except OSError:
+            return False
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
-        return self._db.execute(sql, parameters).fetchall()
+        try:
+            with self._connections.reader() as db:
+                return db.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise DamagedLog(self.path, str(error)) from None
+            raise
 
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)
@@ -129,24 +179,36 @@ class LogStore:
     def meta(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 
-    def checksum(self, position: int) -> bytes:
-        return self.value("SELECT checksum FROM records WHERE position = ?", position) or b""
+    def set_meta(self, **values: str | int) -> None:
+        with self.transaction() as db:
+            db.executemany("REPLACE INTO meta VALUES (?, ?)", values.items())
+        self.workspace_id = str(values.get("workspace_id", self.workspace_id))
 
-    def bodies(self, after: int, until: int) -> Iterator[bytes]:
+    def checksum(self, position: int) -> bytes:
+        query = "SELECT CAST(checksum AS BLOB) FROM records WHERE position = ?"
+        return self.value(query, position) or b""
+
+    def bodies(self, after: int, until: int, previous: bytes | None = None) -> Iterator[bytes]:
         """The encoded records in order, each checked against its checksum."""
-        previous = self.checksum(after)
+        previous = self.checksum(after) if previous is None else previous
         query = (
-            "SELECT checksum, body FROM records WHERE position BETWEEN ? AND ? ORDER BY position"
+            "SELECT position, CAST(checksum AS BLOB), CAST(body AS BLOB) FROM records "
+            "WHERE position BETWEEN ? AND ? ORDER BY position"
         )
+        batch = _BATCH
         while after < until:
             try:
-                rows = self.rows(query, after + 1, min(until, after + _BATCH))
-            except sqlite3.DatabaseError as error:
-                raise DamagedLog(self.path, f"{error}, after record {after}", after + 1) from None
-            if not rows:
-                raise DamagedLog(self.path, f"record {after + 1} is missing", after + 1)
-            for checksum, body in rows:
+                rows = self.rows(query, after + 1, min(until, after + batch))
+            except DamagedLog as damage:
+                if batch == 1:
+                    what = f"record {after + 1} cannot be read ({damage.what})"
+                    raise DamagedLog(self.path, what, after + 1) from None
+                batch = 1
+                continue
+            for position, checksum, body in rows or [(None, None, None)]:
                 after += 1
+                if position != after or body is None:
+                    raise DamagedLog(self.path, f"record {after} is missing", after)
                 if chained(previous, body) != checksum:
                     raise DamagedLog(self.path, f"record {after} fails its checksum", after)
                 previous = checksum
@@ -163,66 +225,95 @@ class LogStore:
         return self.record(position) if position else None
 
     def blob(self, sha256: str) -> bytes:
-        data: bytes | None = self.value("SELECT data FROM blobs WHERE sha256 = ?", sha256)
+        query = "SELECT CAST(data AS BLOB) FROM blobs WHERE sha256 = ?"
+        data: bytes | None = self.value(query, sha256)
         if data is None or hashlib.sha256(data).hexdigest() != sha256:
             raise DamagedLog(self.path, f"the stored file {sha256[:12]} is missing or altered")
         return data
 
+    def copy_to(self, target: Path) -> None:
+        """A consistent copy in one file, which holds up no commit."""
+        copy = sqlite3.connect(target)
+        try:
+            with self._connections.reader() as db:
+                db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            copy.close()
+
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        db = self._db
-        db.execute("BEGIN IMMEDIATE")
+        if self.is_displaced():
+            raise FileNotFoundError("it was moved or deleted")
         try:
-            yield db
-            db.execute("COMMIT")
-        finally:
-            if db.in_transaction:
-                db.execute("ROLLBACK")
+            db = self._connections.writer()
+            db.execute("BEGIN IMMEDIATE")
+            try:
+                yield db
+                db.execute("COMMIT")
+                self._in_doubt = False
+            finally:
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
+        except sqlite3.OperationalError as error:
+            # Connections made on a read-only disk stay read-only, so start afresh next time.
+            if _code(error) in _CANNOT_WRITE and not self._in_doubt:
+                self._connections.close()
+            raise
 
     def append(self, entries: Sequence[Entry]) -> None:
         """Commit these records together, with one sync."""
-        checksum = self._last_checksum
-        with self.transaction() as db:
-            for record, body, blobs in entries:
-                checksum = chained(checksum, body)
-                sent = record.command
-                db.execute(
-                    "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    (
-                        record.position,
-                        sent.id,
-                        sent.session,
-                        sent.time,
-                        record.is_work,
-                        checksum,
-                        body,
-                    ),
-                )
-                if blobs:
-                    db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", blobs.items())
-                _index_for_undo(db, record)
+        checksum, is_committing = self._last_checksum, False
+        try:
+            with self.transaction() as db:
+                for entry in entries:
+                    checksum = chained(checksum, entry.body)
+                    _insert(db, entry, checksum)
+                is_committing = True
+        except sqlite3.OperationalError as error:
+            if is_committing and _may_have_reached_disk(error):
+                self._bury(error)
+            raise
         self._last_checksum = checksum
         self.head = entries[-1].record.position
+        self.note_head()
+
+    def _bury(self, error: sqlite3.Error) -> None:
+        """A commit whose sync failed is still in the write-ahead log, where a restart would find
+        it. The next commit takes its place there, so make one before saying that it failed."""
+        self._in_doubt = True
+        try:
+            self.set_meta(failed_commit=new_token())
+        except (OSError, sqlite3.Error):
+            raise CommitInDoubt(str(error)) from None
 
     def note_head(self) -> None:
-        system.write_private(self._head_file, str(self.head).encode())
+        """In place and unsynced: it costs microseconds, and can fall behind but never run ahead."""
+        with suppress(OSError):
+            file = os.open(self.path.with_suffix(".head"), os.O_WRONLY | os.O_CREAT, 0o600)
+            try:
+                os.write(file, b"%-20d" % self.head)
+            finally:
+                os.close(file)
 
-    def _noted_head(self) -> int:
-        try:
-            return int(self._head_file.read_bytes())
-        except (OSError, ValueError):
-            return 0
-
-    def synced_files(self, domain: str) -> tuple[int, list[tuple[str, str, str]]]:
-        """The position that a domain's files have reached, and each one's hash and stamp."""
-        query = "SELECT path, sha256, stamp FROM synced_files WHERE domain = ?"
-        return self.meta(f"files:{domain}") or 0, self.rows(query, domain)
+    def synced_files(self, domain: str) -> SyncedFiles:
+        return SyncedFiles(
+            self.meta(f"files:{domain}") or 0,
+            self.rows("SELECT path, sha256, stamp FROM synced_files WHERE domain = ?", domain),
+            msgspec.json.decode(self.meta(f"pending:{domain}") or "[]"),
+        )
 
     def save_synced_files(
-        self, domain: str, position: int, files: Iterable[tuple[str, tuple[str, str] | None]]
+        self,
+        domain: str,
+        position: int,
+        files: Iterable[tuple[str, tuple[str, str] | None]],
+        pending: Collection[str] = (),
     ) -> None:
         with self.transaction() as db:
             db.execute("REPLACE INTO meta VALUES (?, ?)", (f"files:{domain}", position))
+            unwritten = msgspec.json.encode(list(pending))
+            db.execute("REPLACE INTO meta VALUES (?, ?)", (f"pending:{domain}", unwritten))
             for path, seen in files:
                 if seen:
                     db.execute(
@@ -234,17 +325,42 @@ class LogStore:
                     )
 
     def close(self) -> None:
-        """Close the calling thread's connection. The others close with their threads."""
-        self._db.close()
-        self._local.db = None
+        self._connections.close()
 
 
-def _index_for_undo(db: sqlite3.Connection, record: Record) -> None:
-    at = record.position
-    if record.is_work:
-        touches = [(e.domain, *change.subject, at) for e in record.events for change in e.changes]
-        db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?)", touches)
+def touches_of(record: Record) -> list[tuple[str, str, str, int]]:
+    events = record.events if record.is_work else ()
+    return [(e.domain, *change.subject, record.position) for e in events for change in e.changes]
+
+
+def _insert(db: sqlite3.Connection, entry: Entry, checksum: bytes) -> None:
+    record, body, blobs = entry
+    at, sent = record.position, record.command
+    db.execute(
+        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (at, sent.id, sent.session, sent.time, record.is_work, checksum, body),
+    )
+    if blobs:
+        db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", blobs.items())
+    db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?)", touches_of(record))
     for position in record.undoes:
         db.execute("REPLACE INTO undone VALUES (?, ?)", (position, at))
     for position in record.redoes:
         db.execute("DELETE FROM undone WHERE position = ?", (position,))
+
+
+def _noted_head(path: Path) -> int:
+    try:
+        return int(path.with_suffix(".head").read_bytes())
+    except (OSError, ValueError):
+        return 0
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _may_have_reached_disk(error: sqlite3.Error) -> bool:
+    # The mark that ends a commit is written last, so a failed write leaves none.
+    is_io = _code(error) == sqlite3.SQLITE_IOERR
+    return is_io and error.sqlite_errorcode != sqlite3.SQLITE_IOERR_WRITE

@@ -22,6 +22,10 @@ class Rebuild(Command, frozen=True):
     """Record what is on disk, then recreate every derived file and table from the log."""
 
 
+class BackUp(Command, frozen=True):
+    """Copy the log to the user's data folder."""
+
+
 class StopDaemon(Command, frozen=True):
     """Finish the calls in hand and stop."""
 

@@ -2,7 +2,7 @@
 
 from schemas.commands import Toolset
 from schemas.history import commands
-from schemas.history.daemon_commands import GetStatus, Rebuild, StopDaemon, TakeInFiles
+from schemas.history.daemon_commands import BackUp, GetStatus, Rebuild, StopDaemon, TakeInFiles
 
 TOOLSET = Toolset(
     "history",
@@ -26,6 +26,7 @@ TOOLSET = Toolset(
         commands.EndReplay,
         TakeInFiles,
         Rebuild,
+        BackUp,
         StopDaemon,
     ),
 )

@@ -1,0 +1,1 @@
+"""Care of the log: its identity, backups, replica and restoring."""

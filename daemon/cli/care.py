@@ -1,0 +1,144 @@
+"""verify, backup and restore."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daemon.cli.bus_options import (
+    BusOption,
+    CaOption,
+    CertificateOption,
+    CredentialsOption,
+    KeyOption,
+    NameOption,
+    bus_address,
+)
+from daemon.cli.common import JsonOption, WorkspaceOption, ask, report
+from daemon.workspace import Workspace
+from schemas.changes import JsonObject
+from schemas.errors import Refusal
+
+app = typer.Typer()
+
+_PATHS_SHOWN = 10
+
+
+@app.command()
+def verify(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Check every record and stored file of the log. Needs no daemon; exits with 1 on damage."""
+    from daemon.log import verify as checks
+    from daemon.log.store import log_exists
+
+    found = Workspace.find(workspace)
+
+    def get() -> JsonObject:
+        if not log_exists(found.log_file):
+            raise Refusal("not_found", f"{found.root} has no log yet.")
+        return {"ok": True, **checks.verify(found.log_file)._asdict()}
+
+    line = "The log is whole: {records:,} records and {blobs:,} stored files match their checksums."
+    report(get, as_json, lambda verified: [line.format_map(verified)])
+
+
+@app.command()
+def backup(
+    file: Annotated[Path | None, typer.Argument(help="Also save a copy as this file.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take a consistent copy of the log, which holds every file's history."""
+
+    def get() -> JsonObject:
+        taken: JsonObject = ask(Workspace.find(workspace), "back_up")
+        return taken | {"path": str(_copy(Path(taken["path"]), file))} if file else taken
+
+    report(get, as_json, lambda taken: ["Saved {position:,} records as {path}".format_map(taken)])
+
+
+def _copy(source: Path, target: Path) -> Path:
+    import shutil
+
+    from daemon import system
+
+    target = (target / source.name if target.is_dir() else target).resolve()
+    if target.exists():
+        raise Refusal("conflict", f"{target} already exists. The backup is at {source}.")
+    try:
+        shutil.copyfile(source, target)
+        system.flush_to_disk(target)
+    except OSError as error:
+        if target.exists():
+            target.unlink()
+        message = f"{target} cannot be written: {error.strerror}. The backup is at {source}."
+        raise Refusal("io_error", message) from None
+    return target
+
+
+@app.command()
+def restore(
+    file: Annotated[Path | None, typer.Argument(help="A backup. The newest if none.")] = None,
+    workspace: WorkspaceOption = None,
+    only_list: Annotated[bool, typer.Option("--list", help="Only list the backups.")] = False,
+    from_bus: Annotated[
+        bool, typer.Option("--from-bus", help="Restore the log's replica on the bus.")
+    ] = False,
+    name: NameOption = None,
+    bus: BusOption = None,
+    credentials: CredentialsOption = None,
+    ca: CaOption = None,
+    certificate: CertificateOption = None,
+    key: KeyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring back a log. The old one is set aside, and newer files are taken in as outside edits."""
+    from daemon.care.restore import available_backups, restore_backup
+
+    found = Workspace.find(workspace)
+
+    def get() -> JsonObject:
+        if not from_bus:
+            if name:
+                raise Refusal("validation_error", "--name goes with --from-bus.")
+            return restore_backup(found, file)
+        from daemon.bus.address import outside_address
+        from daemon.care.from_bus import restore_from_bus
+
+        if file:
+            raise Refusal("validation_error", "Name a backup or pass --from-bus, not both.")
+        settings = found.config().bus
+        if not (bus or settings.url):
+            raise Refusal("validation_error", "Set [bus] url in backline.toml, or pass --bus.")
+        given = bus_address(bus, credentials, ca, certificate, key)
+        restored = restore_from_bus(found, given or outside_address(settings, found.root), name)
+        return restored | {"replicating": settings.url is not None}
+
+    if only_list:
+        listed = [backup.described() for history in available_backups(found) for backup in history]
+        report(lambda: {"backups": listed}, as_json, _backup_lines)
+    else:
+        report(get, as_json, _restored_lines)
+
+
+def _backup_lines(listed: JsonObject) -> list[str]:
+    lines = ["{time}  {position:>9,} records  {path}".format_map(b) for b in listed["backups"]]
+    return lines or ["There are no backups of this workspace yet."]
+
+
+def _restored_lines(done: JsonObject) -> list[str]:
+    salvaged = done.get("salvaged", 0)
+    lines = []
+    if done["restored"]:
+        lines.append(f"Restored {done['position'] - salvaged:,} records from {done['restored']}")
+    if done.get("damage"):
+        lines.append(f"The old log was damaged: {done['damage']}.")
+        lines.append(f"{salvaged:,} records were saved from it, for {done['position']:,} in all.")
+    if done["set_aside"]:
+        lines.append(f"The old log is in {done['set_aside']}")
+    for kind, words in (("taken_in", "Taken in as outside edits"), ("unwritten", "Not written")):
+        if paths := done[kind]:
+            more = f" and {len(paths) - _PATHS_SHOWN:,} more" if len(paths) > _PATHS_SHOWN else ""
+            lines.append(f"{words}: {', '.join(paths[:_PATHS_SHOWN])}{more}")
+    if done.get("replicating") is False:
+        lines.append("Set [bus] url in backline.toml to go on replicating.")
+    return lines

@@ -1,0 +1,88 @@
+"""Nothing that is slow or failing holds up anything else."""
+
+import asyncio
+import threading
+
+import pytest
+
+from daemon.domain import Host
+from daemon.followers import Projection
+from schemas.errors import Refusal
+from tests.spine.notes import Desk, asynchronous, set_notes
+
+
+class Positions(Projection):
+    name = "positions"
+
+    def __init__(self):
+        self.seen = []
+        self.is_broken = False
+        self.may_go = asyncio.Event()
+        self.may_go.set()
+
+    async def open(self):
+        return len(self.seen)
+
+    async def apply(self, records):
+        await self.may_go.wait()
+        if self.is_broken:
+            raise RuntimeError("out of order")
+        self.seen += [record.position for record in records]
+
+    async def discard(self):
+        self.seen = []
+
+
+@asynchronous
+async def test_a_failing_or_stuck_projection_holds_up_no_other_and_catches_up(tmp_path):
+    desk = await Desk(tmp_path).start()
+    good, failing, stuck = (Host(desk.core, "notes").follow(Positions()) for _ in range(3))
+    failing.projection.is_broken = True
+    stuck.projection.may_go.clear()
+    running = [asyncio.create_task(follower.run()) for follower in (good, failing, stuck)]
+    for word in ("one", "two", "three"):
+        assert (await desk.set(a=word))["files_written"]
+
+    await good.caught_up()
+    assert good.projection.seen == [1, 2, 3]
+    assert stuck.status()["lag"] == 3
+    with pytest.raises(Refusal) as caught:
+        await failing.caught_up()
+    assert caught.value.code == "unavailable"
+    assert failing.status()["state"] == "failing" and "out of order" in failing.status()["error"]
+
+    failing.projection.is_broken = False
+    stuck.projection.may_go.set()
+    while failing.status()["lag"] != 0 or stuck.status()["lag"] != 0:
+        await asyncio.sleep(0.01)
+    assert failing.projection.seen == stuck.projection.seen == [1, 2, 3]
+    assert not any(task.done() for task in running)
+
+
+@asynchronous
+async def test_a_projection_that_is_ahead_of_the_log_starts_afresh(tmp_path):
+    desk = await Desk(tmp_path).start()
+    await desk.set(a="one")
+    follower = Host(desk.core, "notes").follow(Positions())
+    follower.projection.seen = [7, 8, 9]
+    await follower.caught_up()
+    assert follower.projection.seen == [1]
+
+
+@asynchronous
+async def test_a_slow_decision_delays_no_write_and_is_made_again_if_overtaken(tmp_path):
+    desk = await Desk(tmp_path).start()
+    may_finish, decided_on = threading.Event(), []
+
+    def slowly(state, command):
+        decided_on.append(dict(state.group("a")))
+        may_finish.wait()
+        return set_notes(state, command)
+
+    slow = asyncio.create_task(desk.set(slowly, slow=True, a="slow"))
+    await asyncio.sleep(0)
+    await desk.set(a="quick")
+    assert not slow.done()
+    may_finish.set()
+    await slow
+    assert decided_on == [{}, {"word": "quick"}] and desk.word("a") == "slow"
