@@ -10,12 +10,12 @@ from daemon.domain import Call, Domain, Finding
 from daemon.face import discovery
 from daemon.face.service import FaceService, configured_endpoints, gestures_in, now_ms
 from daemon.face.tour import scene
-from daemon.log.fold import Snapshot, fold
+from daemon.history.past import state_at
 from daemon.tools import Tool, gathered_write, task, write
 from daemon.workspace import Workspace
 from handlers.face import endpoints, gestures, moods, themes
 from handlers.face.wording import wording
-from handlers.state import EMPTY, Decision, State
+from handlers.state import Decision, State
 from projections.face.scenes import look_at, still
 from schemas.changes import Json, JsonObject
 from schemas.commands import Write
@@ -59,19 +59,14 @@ async def _render_face(call: Call[FaceService], command: tools.RenderFace) -> Il
 async def _get_face_scene(call: Call[FaceService], command: tools.GetFaceScene) -> JsonObject:
     state, now, performed = call.state, now_ms(), {}
     if (position := command.position) is not None:
-        if position > call.host.head:
-            message = f"The log ends at position {call.host.head}."
-            raise Refusal("not_found", message, field="position", value=position)
-        store = call.host.core.journal.store
-        state = (await asyncio.to_thread(fold, store, Snapshot(), position)).get("face", EMPTY)
-        for record in store.records(position - 1, position):
+        state = await state_at(call.host, position, "position")
+        for record in call.host.core.journal.store.records(max(0, position - 1), position):
             performed = gestures_in(record)
             now = max([int(record.command.time * 1000), *(g.at for g in performed.values())])
     if command.time is not None:
         now = int(command.time * 1000)
-    # A record's time is its client's, which may run behind the daemon's.
     if position is not None or command.time is not None:
-        now = max(now, moods.last_feeling(state).at or 0)
+        now = moods.caught_up(state, now)
     look, theme = look_at(state, now, performed.values()), themes.theme_of(state)
     return {
         "mood": look.mood,

@@ -47,7 +47,8 @@ class Link(Display):
         super().__init__(endpoint.address, via)
         self.endpoint = endpoint
         # A display on several networks advertises an address on each.
-        self.other_hosts: tuple[str, ...] = ()
+        self._other_hosts: tuple[str, ...] = ()
+        self._answered_at: str | None = None
         self.last_error: str | None = None
         self.tried = asyncio.Event()
         self._welcome = welcome
@@ -59,13 +60,14 @@ class Link(Display):
 
     @property
     def url(self) -> str:
-        return f"ws://{self.endpoint.address}/"
+        host = self._answered_at if self._answered_at in self._other_hosts else None
+        return f"ws://{Endpoint(host or self.endpoint.host, self.endpoint.port).address}/"
 
     def aim(self, endpoint: Endpoint, via: Via, other_hosts: tuple[str, ...]) -> None:
         if endpoint.esp32 != self.takes_flat_scenes:
             self.takes_flat_scenes, self.shown = endpoint.esp32, None
         self.name = endpoint.name or endpoint.address
-        self.endpoint, self.via, self.other_hosts = endpoint, via, other_hosts
+        self.endpoint, self.via, self._other_hosts = endpoint, via, other_hosts
 
     async def run(self) -> None:
         pause = _FIRST_PAUSE_SECONDS
@@ -94,9 +96,10 @@ class Link(Display):
     async def _dial(self) -> "ClientConnection":
         from websockets.asyncio.client import connect
 
+        reached = await self._reach()
         return await connect(
             self.url,
-            sock=await self._reach(),
+            sock=reached,
             open_timeout=_HANDSHAKE_SECONDS,
             # The library's keepalive would close on iOS, which never answers a ping.
             ping_interval=None,
@@ -107,12 +110,18 @@ class Link(Display):
         )
 
     async def _reach(self) -> socket.socket:
-        host, port = self.endpoint.host, self.endpoint.port
-        *others, last = [*await _addresses_of(host), *self.other_hosts]
-        for address in others:
-            with suppress(OSError):
-                return await _tcp(address, port)
-        return await _tcp(last, port)
+        hosts = [*await _addresses_of(self.endpoint.host), *self._other_hosts]
+        hosts.sort(key=lambda host: host != self._answered_at)
+        while True:
+            host = hosts.pop(0)
+            try:
+                reached = await _tcp(host, self.endpoint.port)
+            except OSError:
+                if not hosts:
+                    raise
+            else:
+                self._answered_at = host
+                return reached
 
     async def _converse(self, connection: "ClientConnection") -> None:
         receipts = self._receipts = Receipts()

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import math
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -17,7 +16,7 @@ from daemon.face.displays import Display, Send, Via
 from daemon.face.roster import Roster
 from daemon.followers import Projection
 from handlers.face.endpoints import DISPLAYS, added_endpoints, read_endpoint
-from handlers.face.moods import last_feeling
+from handlers.face.moods import caught_up, last_feeling
 from handlers.state import State
 from projections.face.scenes import Look, look_at
 from projections.face.wire import Frame, hello
@@ -63,7 +62,8 @@ class _Playback:
     began: float = field(default_factory=time.monotonic)
 
     def look(self) -> Look:
-        now = self.at + int((time.monotonic() - self.began) * self.speed * 1000)
+        elapsed = int((time.monotonic() - self.began) * self.speed * 1000)
+        now = caught_up(self.state, self.at) + elapsed
         return look_at(self.state, now, self.gestures.values())
 
 
@@ -168,17 +168,22 @@ class FaceService(Service):
         self.roster.attached.append(display)
         self._welcome(display)
 
+        def leave(_: object = None) -> None:
+            if display.connected:
+                display.end()
+                self.roster.attached.remove(display)
+
         async def feed() -> None:
             with suppress(Exception):
                 await send(hello(now_ms()))
                 await display.feed(send)
 
         feeding = asyncio.create_task(feed())
-        feeding.add_done_callback(lambda _: self.roster.attached.remove(display))
+        feeding.add_done_callback(leave)
         try:
             yield
         finally:
-            display.end()
+            leave()
             feeding.cancel()
 
     def look(self) -> Look:
@@ -245,7 +250,7 @@ class FaceService(Service):
         facts = record.facts if isinstance(record.facts, dict) else {}
         at = facts.get("now", int(record.command.time * 1000))
         gestures = (self._playback.gestures if self._playback else {}) | gestures_in(record)
-        self._playback = _Playback(state, at, speed if 0 < speed < math.inf else 1, gestures)
+        self._playback = _Playback(state, at, speed, gestures)
         self._show(whole=True)
         await self._handed_over(self.roster.connected())
 

@@ -16,6 +16,11 @@ def last_feeling(state: State) -> Feeling:
     return INITIAL if stored is None else msgspec.convert(stored, Feeling)
 
 
+def caught_up(state: State, time: int) -> int:
+    """A time to show a past state at. A record's own is its client's, which may run behind ours."""
+    return max(time, last_feeling(state).at or 0)
+
+
 def avatar(state: State, now: int) -> JsonObject:
     feeling = settle(last_feeling(state), now)
     return {"id": "default", "name": "Agent", "mood": feeling.mood, "intensity": feeling.intensity}

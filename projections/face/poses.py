@@ -17,6 +17,7 @@ class Pose(NamedTuple):
 
     x: float = 0
     y: float = 0
+    breath: float = 0
     gaze_x: float = 0
     gaze_y: float = 0
     eye_width: float = 16
@@ -95,8 +96,9 @@ def mood_pose(mood: Mood, intensity: float) -> Pose:
 
 
 def alive(pose: Pose, gestures: Iterable[GesturePerformed], now: int) -> Pose:
-    breath = 2.5 * math.sin(math.tau * _BREATH_HERTZ * now / 1000)
-    pose = pose._replace(y=pose.y + breath)
+    # In half units, so that the slow part of a breath changes nothing and costs no traffic.
+    breath = round(5 * math.sin(math.tau * _BREATH_HERTZ * now / 1000)) / 2
+    pose = pose._replace(breath=breath)
     under_way = [gesture for gesture in gestures if is_under_way(gesture, now)]
     for gesture in under_way:
         pose = _gesturing(pose, gesture, (now - gesture.at) // TICK_MS)

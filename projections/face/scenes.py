@@ -49,11 +49,11 @@ def scene_of(pose: Pose, theme: Theme) -> dsl.Scene:
 
 
 def _marks(pose: Pose, theme: Theme) -> Iterable[dsl.Shape]:
+    # They do not breathe, which would take each idle frame past what an ESP32 reliably reads.
+    pose = pose._replace(breath=0)
     if radius := round(pose.cheeks):
         for name, x in (("cheek_l", -54), ("cheek_r", 54)):
-            # Whole units, so that a breath seldom has to send them.
-            place = dsl.Transform(round(pose.x + x), round(pose.y / 5) * 3 + 12)
-            style = _solid(theme.cheeks)
+            place, style = _at(pose, x, 12), _solid(theme.cheeks)
             yield dsl.Circle(id=name, transform=place, style=style, props=dsl.Radius(radius))
     for name, size, x, y in (("sweat", pose.sweat, 60, -34), ("tear", pose.tear, -36, 6)):
         if size >= 1:
@@ -91,7 +91,8 @@ def _mouth(pose: Pose, ink: str) -> dsl.Shape:
 
 
 def _at(pose: Pose, x: float, y: float) -> dsl.Transform:
-    return dsl.Transform(round(pose.x + x), round(pose.y + y, 1))
+    y = round(pose.y + y) + pose.breath
+    return dsl.Transform(round(pose.x + x), int(y) if y == int(y) else y)
 
 
 def _oval(width: float, height: float) -> dsl.Oval:

@@ -10,6 +10,8 @@ from schemas.changes import JsonObject
 from schemas.errors import shortened
 from schemas.face import dsl
 
+# ESP32s are reported to drop longer frames.
+_FRAME_BYTES = 1500
 _PATCHABLE = ("transform", "style", "props")
 
 
@@ -46,7 +48,7 @@ class Frame:
 
     @cached_property
     def _mutations(self) -> str | None:
-        """None where a whole scene is needed, or is shorter."""
+        """None where a whole scene is needed, or where so much moved that one is shorter."""
         before, look = self._before, self.look
         if before is None or before.mood != look.mood or _cast(before) != _cast(look):
             return None
@@ -55,7 +57,7 @@ class Frame:
         changed = [(old, new) for old, new in pairs if old != new] or pairs[-1:]
         updates = [_update(old, new) for old, new in changed]
         text = _message("apply_mutations", self._now, {"mutations": updates})
-        return text if len(text) <= len(self._nested_scene) else None
+        return text if len(text) < _FRAME_BYTES else None
 
 
 def hello(now: int) -> str:

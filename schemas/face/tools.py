@@ -1,6 +1,6 @@
 """The face's tools and resources."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
@@ -94,7 +94,7 @@ class DisconnectDisplay(Write, frozen=True):
 class GetFaceScene(Read, frozen=True):
     """The shapes of the face at a time (Unix seconds) and a log position. Both default to now."""
 
-    traced = False
+    traced: ClassVar[bool] = False
 
     time: Annotated[float, Meta(ge=0, le=1e11)] | None = None
     position: Annotated[int, Meta(ge=0)] | None = None
