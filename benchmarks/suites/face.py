@@ -13,12 +13,13 @@ from contextlib import contextmanager
 import psutil
 
 from benchmarks.bench import Timing
-from daemon.domains import routes
 from schemas.face.values import TICK_MS
 from tests.face.stand_ins import StandIn
+from tests.harness import eventually
 
 _ROUNDS = 300
-_TICK_SECONDS = 25
+_STALLED_CALLS = 1000
+_TICK_SECONDS = 15
 _IDLE_SECONDS = 6
 _SONG = 'stack(s("bd*4, ~ sd, hh*8"), note("<c2 eb2 g2 bb1>*8").s("sawtooth").lpf({}))'
 
@@ -27,6 +28,8 @@ def run(bench):
     alone, few, many = (bench.studio() for _ in range(3))
     with _crowd(alone, 1) as (agent, ask):
         _calls(bench, agent, ask)
+        _stall(bench, agent, ask)
+        _returns(bench, agent)
     alone.stop()
     with _crowd(many, 50) as (agent, ask):
         with _crowd(few, 5) as (other, _):
@@ -72,8 +75,35 @@ def _calls(bench, agent, ask):
     bench.figure("Idle traffic to a display", traffic, " kB/s", at_most=6.7)
 
 
+def _stall(bench, agent, ask):
+    daemon = psutil.Process(agent.call("get_status")["pid"])
+
+    def memory_after(calls):
+        for number in range(calls):
+            agent.call("set_face_theme", background=f"#{number:06X}")
+        return daemon.memory_info().rss
+
+    ask("stall")
+    # The first calls fill the daemon's bounded caches.
+    before = memory_after(4 * _STALLED_CALLS)
+    growth = (memory_after(_STALLED_CALLS) - before) / 1e6
+    bench.figure(f"Memory added by {_STALLED_CALLS:,} calls to a stalled display", growth, " MB")
+
+
+def _returns(bench, agent):
+    display, waits = StandIn(), []
+    agent.call("connect_display", host=display.address)
+    for seconds_away in (0.5, 1.6, 2.6):
+        display.vanish()
+        time.sleep(seconds_away)
+        display, back = StandIn(port=display.port), time.perf_counter()
+        eventually(lambda: display.mood)  # noqa: B023
+        waits.append(time.perf_counter() - back)
+    display.vanish()
+    bench.figure("A restarted display to its scene, worst of 3", max(waits), " s", at_most=3)
+
+
 def _ticks(bench, studio, agent, ask):
-    assert "validate_script" in routes()
     composer, done, validated = studio.agent(), threading.Event(), []
 
     def validate():

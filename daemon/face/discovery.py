@@ -38,7 +38,7 @@ class Discovery:
         while True:
             try:
                 await self._browse()
-            except (OSError, RuntimeError) as error:
+            except Exception as error:
                 self.problem = obstacle(self._settings) or f"mDNS failed: {error}."
                 self.status = f"failing: {self.problem}"
                 await asyncio.sleep(_NETWORK_CHECK_SECONDS)

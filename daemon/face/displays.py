@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Literal, TypeAlias
 
-from projections.face.wire import Frame
+from projections.face.wire import Frame, hello
 from schemas.changes import JsonObject
 
 Send: TypeAlias = Callable[[str], Awaitable[object]]
@@ -58,7 +58,10 @@ class Display:
         self.shown = self._waiting = self._held_since = None
 
     async def feed(self, send: Send) -> None:
-        """Send frames until cancelled, or until `send` fails."""
+        """Say hello, then send frames until cancelled, or until `send` fails."""
+        self._sending = True
+        await send(hello(int(time.time() * 1000)))
+        self._sending = False
         while True:
             await self._may_proceed.wait()
             self._may_proceed.clear()

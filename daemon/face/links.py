@@ -35,6 +35,7 @@ _GOODBYE_SECONDS = 1.0
 _VANISHED_SECONDS = 3
 _LONGEST_STALL_SECONDS = 30
 _STEADY_SECONDS = 5
+_NOTES_BETWEEN_STEADY_SPELLS = 12
 _SEND_BUFFER_BYTES = 8192
 _LONGEST_ANSWER_BYTES = 64 * 1024
 _GOING_AWAY = 1001
@@ -52,7 +53,8 @@ class Link(Display):
         self.last_error: str | None = None
         self.tried = asyncio.Event()
         self._welcome = welcome
-        self._note = note
+        self._trace = note
+        self._notes_left = _NOTES_BETWEEN_STEADY_SPELLS
         self._failures = 0
         self._complaint: str | None = None
         self._receipts = Receipts()
@@ -82,13 +84,19 @@ class Link(Display):
             await asyncio.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
+    def _note(self, direction: Literal["out", "in"], text: str) -> None:
+        """A display that keeps failing must not fill the trace."""
+        if self._notes_left:
+            self._notes_left -= 1
+            self._trace(self.url, direction, text)
+
     def _failed(self, error: BaseException) -> None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         cause = _cause_of(error)
         if cause != self.last_error:
             log.debug("The display at %s is not connected", self.url, exc_info=error)
-            self._note(self.url, "in", f"not connected: {cause}")
+            self._note("in", f"not connected: {cause}")
         self.last_error = cause
         self._failures += 1
         self.tried.set()
@@ -132,9 +140,8 @@ class Link(Display):
             await connection.send(text)
 
         try:
-            await send(wire.hello(int(time.time() * 1000)))
-            self._note(self.url, "out", "connected")
-            self._failures, self._complaint = 0, None
+            self._note("out", "connected")
+            self._failures, self._complaint, self.last_error = 0, None, None
             self._welcome(self)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.feed(send))
@@ -160,7 +167,7 @@ class Link(Display):
             if ack := wire.read_ack(message):
                 if not self._receipts.acked or ack.complaint not in (None, self._complaint):
                     text = message if isinstance(message, str) else message.decode(errors="replace")
-                    self._note(self.url, "in", shortened(text))
+                    self._note("in", shortened(text))
                 self._complaint = ack.complaint or self._complaint
                 self._receipts.note_ack()
                 self._resume()
@@ -178,12 +185,15 @@ class Link(Display):
             self._resume()
 
     async def _watch(self, connection: "ClientConnection") -> None:
-        was_stalled = False
+        was_stalled, steady_seconds = False, 0
         while self.held_seconds < _LONGEST_STALL_SECONDS:
             await asyncio.sleep(1)
+            steady_seconds = 0 if self.is_stalled else steady_seconds + 1
+            if steady_seconds == _STEADY_SECONDS:
+                self._notes_left = _NOTES_BETWEEN_STEADY_SPELLS
             if self.is_stalled != was_stalled:
                 was_stalled = self.is_stalled
-                self._note(self.url, "in", "stalled" if was_stalled else "reading again")
+                self._note("in", "stalled" if was_stalled else "reading again")
             if was_stalled and not self._sending:
                 # With nothing on the wire, we could not tell that it had restarted.
                 with suppress(TimeoutError):

@@ -19,7 +19,7 @@ from handlers.face.endpoints import DISPLAYS, added_endpoints, read_endpoint
 from handlers.face.moods import caught_up, last_feeling
 from handlers.state import State
 from projections.face.scenes import Look, look_at
-from projections.face.wire import Frame, hello
+from projections.face.wire import Frame
 from schemas.changes import JsonObject
 from schemas.config import Face
 from schemas.errors import Refusal, shortened
@@ -175,7 +175,6 @@ class FaceService(Service):
 
         async def feed() -> None:
             with suppress(Exception):
-                await send(hello(now_ms()))
                 await display.feed(send)
 
         feeding = asyncio.create_task(feed())
@@ -212,7 +211,11 @@ class FaceService(Service):
     async def confirm(self, record: Record) -> JsonObject:
         await self._follower.caught_up()
         if {change.subject.group for change in record.changes_in("face")} == {DISPLAYS}:
-            return {}
+            stays = any(
+                link.url == record.reply.get("removed") for link in self.roster.links.values()
+            )
+            note = "It stays a display, as it is also discovered or listed in backline.toml."
+            return {"note": note} if stays else {}
         if self._playback:
             note = "Recorded, but the displays are showing a replay until it ends."
             return {"delivered_to": [], "note": note}

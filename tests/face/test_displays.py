@@ -216,6 +216,8 @@ def test_a_restart_keeps_the_mood_and_the_displays_but_repeats_no_gesture(studio
         agent = studio.agent()
         first = agent.call("set_emotion", mood="happy", intensity=1)
         assert first["delivered_to"] == [configured.address]
+        agent.call("connect_display", host=configured.address)
+        assert "stays" in agent.call("disconnect_display", display=configured.address)["note"]
         agent.call("connect_display", host=added.address)
         agent.call("perform_gesture", gesture="look", direction="left", seconds=100)
         studio.stop()
