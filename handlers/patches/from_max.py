@@ -1,0 +1,102 @@
+"""What Max has to say about a device: edits made there by hand, and commands that it rejected."""
+
+from contextlib import suppress
+
+from handlers.patches import reference
+from handlers.patches.boxes import STRUCTURE, Remarks, is_rect, new_box, retyped
+from handlers.patches.draft import Draft, is_usable_id
+from handlers.patches.integrity import faults
+from handlers.patches.model import BOX, DEVICE, WORDY, Cord, class_of, parent_of
+from handlers.state import Decision, State
+from schemas.changes import JsonObject, Subject, same
+from schemas.errors import Refusal
+from schemas.patches.commands import HandEdits, RecordMaxEdits, ReverseRejected, SeenBox
+from schemas.patches.events import EditedInMax, RejectedByMax
+
+
+def record_max_edits(state: State, command: RecordMaxEdits) -> Decision:
+    draft = Draft(state, command.device)
+    if DEVICE in draft.group:
+        apply_hand_edits(draft, command.edits)
+    return draft.decision(EditedInMax)
+
+
+def apply_hand_edits(draft: Draft, edits: HandEdits) -> None:
+    """What Max shows is taken as it is, except where the log has since removed its place."""
+    for ends in edits.cut:
+        draft.put(Cord(*ends).subject, None)
+    for id in edits.gone:
+        if BOX + id in draft.group:
+            # Max has already renumbered the cords around a port, and they are reported too.
+            draft.put(BOX + id, None)
+    for seen in sorted(edits.boxes, key=lambda seen: seen.id.count("/")):
+        parent, old = parent_of(seen.id), draft.group.get(BOX + seen.id)
+        has_place = is_usable_id(seen.id) and (not parent or draft.holds_objects(parent))
+        if has_place and (old or seen.class_):
+            value = old or {"order": draft.next_order()}
+            box = _as_seen(value.get("box"), seen)
+            if box.get("text") != value.get("box", box).get("text"):
+                value = {key: item for key, item in value.items() if key != "script"}
+            draft.put(BOX + seen.id, value | {"box": box})
+    for cord in map(Cord._make, edits.wired):
+        ends_exist = BOX + cord.source in draft.group and BOX + cord.dest in draft.group
+        if ends_exist and parent_of(cord.source) == parent_of(cord.dest):
+            draft.join(cord)
+            _believe_port(draft, cord.source, "numoutlets", cord.outlet)
+            _believe_port(draft, cord.dest, "numinlets", cord.inlet)
+    _drop_strays(draft)
+
+
+def _as_seen(old: JsonObject | None, seen: SeenBox) -> JsonObject:
+    name = seen.class_ or (class_of(old) if old else "")
+    is_typed = name not in WORDY and not reference.is_drawn(name)
+    text = seen.text if is_typed and seen.text else name
+    box = old or {"maxclass": "newobj", "text": text}
+    with suppress(Refusal):
+        if old is None or (seen.class_ and (old["maxclass"] != "newobj" or not is_typed)):
+            box = (
+                old
+                if old and class_of(old) == name
+                else new_box(seen.id, text, (), True, Remarks())
+            )
+        elif is_typed and (seen.text or seen.class_):
+            box = retyped(seen.id, old, text, True, Remarks())
+    if name in WORDY and seen.text is not None:
+        box = box | {"text": seen.text}
+    return box | {
+        key: [float(number) for number in value] if is_rect(value) else value
+        for key, value in seen.attrs.items()
+        if key not in STRUCTURE
+        and value is not None
+        and (is_rect(value) or not key.endswith("_rect"))
+        and (key != "text" or box["maxclass"] != "newobj")
+    }
+
+
+def _believe_port(draft: Draft, id: str, key: str, port: int) -> None:
+    """A cord that Max made proves that the port exists, whatever the reference says."""
+    value = draft.group[BOX + id]
+    if value["box"].get(key, port + 1) <= port:
+        draft.put(BOX + id, value | {"box": {k: v for k, v in value["box"].items() if k != key}})
+
+
+def _drop_strays(draft: Draft) -> None:
+    while strays := list(faults(draft.group, ports=False)):
+        for name in strays:
+            draft.put(name, None)
+
+
+def reverse_rejected(state: State, command: ReverseRejected) -> Decision:
+    """Later changes to the same subjects stand, but nothing can stand on an object that goes."""
+    values = {
+        change.subject: change.before
+        for change in command.changes
+        if change.before is None or same(state.get(change.subject), change.after)
+    }
+    reverted = state.having(values.items())
+    for device in {subject.group for subject in values}:
+        draft = Draft(reverted, device)
+        _drop_strays(draft)
+        values |= {Subject(*change.subject): None for change in draft.changes()}
+    event = RejectedByMax(command.reason, changes=state.changes_to(values))
+    return Decision([event], undoes=(command.position,))

@@ -1,0 +1,139 @@
+"""How a device is held. Its group has its name, and three kinds of subject:
+
+    device                  {"order": 0, "file": its .maxpat without boxes and lines}
+    box voice/osc           {"order": 7, "box": the box as a .maxpat has it}
+    cord osc:0 -> gain:1    {"order": 8, "ends": ["osc", 0, "gain", 1], "line": its other keys}
+
+An object's id is its path through subpatchers. A box of higher order lies further to the front.
+What the file works out for itself is left out: a new box's file id, and port counts that follow
+from a subpatcher's contents or that nobody knows. So one edit changes few subjects.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from handlers.state import Group
+from schemas.changes import JsonObject
+
+DEVICE = "device"
+BOX = "box "
+CORD = "cord "
+ARROW = " -> "
+
+SUBPATCHERS = frozenset({"p", "patcher"})
+SCRIPTS = frozenset({"js", "v8", "jsui", "v8ui"})
+# The classes whose text is their content, and not a class with arguments.
+WORDY = frozenset({"message", "comment", "live.comment"})
+
+_NOWHERE = (0.0, 0.0, 60.0, 22.0)
+
+
+class Cord(NamedTuple):
+    source: str
+    outlet: int
+    dest: str
+    inlet: int
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.outlet}{ARROW}{self.dest}:{self.inlet}"
+
+    @property
+    def subject(self) -> str:
+        return f"{CORD}{self}"
+
+    def as_reply(self) -> JsonObject:
+        return dict(zip(("sourceId", "outlet", "destId", "inlet"), self, strict=True))
+
+
+class Rect(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def overlaps(self, other: "Rect") -> bool:
+        across = self.x < other.x + other.width and other.x < self.x + self.width
+        return across and self.y < other.y + other.height and other.y < self.y + self.height
+
+
+def parent_of(id: str) -> str:
+    """The id of the subpatcher that holds an object, or "" at the top."""
+    return id.rpartition("/")[0]
+
+
+def leaf_of(id: str) -> str:
+    return id.rpartition("/")[2]
+
+
+def class_of(box: JsonObject) -> str:
+    if box["maxclass"] != "newobj":
+        return str(box["maxclass"])
+    return next(iter(str(box.get("text", "")).split(maxsplit=1)), "newobj")
+
+
+def is_subpatcher(box: JsonObject) -> bool:
+    """Whether its contents are subjects. Those of gen~ and of a bpatcher stay inside their box."""
+    return "patcher" in box and class_of(box) in SUBPATCHERS
+
+
+def rect_of(box: JsonObject, key: str = "patching_rect") -> Rect:
+    return Rect(*box.get(key) or box.get("patching_rect") or _NOWHERE)
+
+
+def parameter_of(box: JsonObject) -> JsonObject:
+    saved = box.get("saved_attribute_attributes")
+    parameter = saved.get("valueof") if isinstance(saved, dict) else None
+    return parameter if isinstance(parameter, dict) else {}
+
+
+def boxes_in(group: Group) -> Iterator[tuple[str, JsonObject]]:
+    """Each id with its subject's value."""
+    return ((name[len(BOX) :], value) for name, value in group.items() if name.startswith(BOX))
+
+
+def cords_in(group: Group) -> Iterator[Cord]:
+    return (Cord(*value["ends"]) for value in group.values() if "ends" in value)
+
+
+def cords_at(group: Group, id: str) -> list[Cord]:
+    # Searching the names first is several times quicker than looking into every value.
+    mark = f" {id}:"
+    near = (Cord(*group[name]["ends"]) for name in group if mark in name and name.startswith(CORD))
+    return sorted(cord for cord in near if id in (cord.source, cord.dest))
+
+
+def inside(group: Group, id: str) -> list[str]:
+    """The subjects within a subpatcher, at any depth."""
+    starts = (f"{BOX}{id}/", f"{CORD}{id}/")
+    return [name for name in group if name.startswith(starts)]
+
+
+def port_objects(group: Group, id: str, kind: str) -> list[str]:
+    """A subpatcher's `inlet` or `outlet` objects, in the order that Max numbers them."""
+    found = [
+        (rect_of(group[name]["box"]).x, group[name]["order"], name[len(BOX) :])
+        for name in inside(group, id)
+        if name.startswith(BOX) and group[name]["box"]["maxclass"] == kind
+    ]
+    return [port for _, _, port in sorted(found) if parent_of(port) == id]
+
+
+def port_counts(group: Group, id: str) -> tuple[int | None, int | None]:
+    """How many inlets and outlets an object has. None where that is not known."""
+    box = group[BOX + id]["box"]
+    if is_subpatcher(box):
+        return len(port_objects(group, id, "inlet")), len(port_objects(group, id, "outlet"))
+    if class_of(box) in SCRIPTS:
+        return None, None
+    return box.get("numinlets"), box.get("numoutlets")
+
+
+def empty_patcher(width: float = 600, height: float = 400) -> JsonObject:
+    return {
+        "fileversion": 1,
+        "appversion": {"major": 8, "minor": 6, "revision": 0, "architecture": "x64", "modernui": 1},
+        "classnamespace": "box",
+        "rect": [100.0, 100.0, float(width), float(height)],
+        "boxes": [],
+        "lines": [],
+    }

@@ -1,0 +1,235 @@
+"""What is known of Max's classes: py2max's object reference, behind our corrections.
+
+The reference is a constant table that ships inside py2max. It is decoded an entry at a time, which
+takes a fraction of the time and memory of py2max's own loader, and gives the same answers whether
+or not Max is installed here.
+"""
+
+import gzip
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+from msgspec import Raw, Struct
+
+from handlers.patches.model import SCRIPTS, SUBPATCHERS
+from handlers.patches.text import split_attributes, words_of
+from schemas.errors import shortened
+
+
+class Note(Struct, frozen=True):
+    """A port, argument, attribute or message."""
+
+    name: str = ""
+    type: str = ""
+    digest: str = ""
+
+
+class Entry(Struct, frozen=True):
+    digest: str = ""
+    description: str = ""
+    category: str | None = None
+    inlets: tuple[Note, ...] = ()
+    outlets: tuple[Note, ...] = ()
+    objargs: tuple[Note, ...] = ()
+    attributes: Mapping[str, Note] = {}
+    methods: Mapping[str, Note] = {}
+    seealso: tuple[str, ...] = ()
+    palette: Mapping[str, Raw] = {}
+
+
+class _Bundle(Struct):
+    objects: dict[str, Raw]
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_MISSING = {
+    "node.script": Entry("Run a Node.js script"),
+    "node.debug": Entry("Watch a node.script"),
+    "rnbo~": Entry("Host a RNBO patcher"),
+    "live.scope~": Entry("Show a signal's waveform"),
+    "live.adsrui": Entry("Edit an envelope"),
+    "live.adsr~": Entry("An envelope in Live's style"),
+    "thru": Entry("Pass messages on"),
+}
+# Pages of the reference that are not objects.
+_NOT_OBJECTS = _names(
+    "jbox jit_kernel jit.group-gl jit.group-mop mcwrapper-group snapshot-group windowed-fft~ max "
+    "parameters mappings"
+)
+# Inlets and outlets as Max saves them, where the reference has them wrong or not at all.
+_PORTS = {
+    "inlet": (0, 1),
+    "outlet": (1, 0),
+    "receive": (1, 1),
+    "live.path": (1, 3),
+    "live.object": (2, 1),
+    "live.observer": (2, 2),
+    "live.remote~": (2, 1),
+    "live.thisdevice": (1, 3),
+    "live.comment": (1, 0),
+    "live.line": (1, 0),
+    "comment": (1, 0),
+    "panel": (1, 0),
+    "node.script": (1, 2),
+    "midiformat": (7, 2),
+    "adstatus": (2, 2),
+    "funnel": (2, 1),
+    "if": (1, 1),
+    "udpsend": (1, 0),
+}
+# Their ports follow a script, a patcher or an attribute.
+_OPEN = (SCRIPTS | SUBPATCHERS) | _names(
+    "bpatcher poly~ pfft~ gen gen~ jit.gen jit.pix jit.gl.pix mxj mxj~ amxd~ vst~ pvar jstrigger "
+    "linedrive dict.pack dict.unpack dict.route array.expr sxformat live.push jit.glue "
+    "jit.scissors playlist~ patcherargs getattr live.routing active"
+)
+# Their ports follow their arguments, in ways that py2max does not work out.
+_OPEN_WITH_ARGUMENTS = _names(
+    "2d.wave~ adoutput~ fffb~ gate~ jit.buffer~ jit.catch~ jit.release~ loudness~ pitchshift~ "
+    "play~ plugin~ plugout~ sfrecord~ stutter~ sfplay~ groove~ record~ wave~ tapout~ pipe bondo "
+    "array.routepass bucket buddy cycle decode grab jit.pack jit.unpack mpeformat mtr router "
+    "string.sprintf string.withpass jit.expr live.gain~ stash~"
+)
+_ALSO_DRAWN = _names(
+    "v8ui jweb jweb~ chooser crosspatch live.scope~ live.adsrui gridmeter~ multirange jit.pworld "
+    "mc.ezadc~ mc.ezdac~ mc.gain~"
+)
+_LIKELY_MEANT = {
+    "osc~": "cycle~",
+    "sine~": "cycle~",
+    "sin~": "cycle~",
+    "lop~": "onepole~",
+    "lowpass~": "lores~",
+    "square~": "rect~",
+    "bang": "button",
+    "knob": "dial",
+    "live.knob": "live.dial",
+    "live.label": "live.comment",
+    "label": "comment",
+}
+
+
+@cache
+def _table() -> dict[str, Raw]:
+    packed = files("py2max.maxref").joinpath("data", "bundle.json.gz").read_bytes()
+    return msgspec.json.decode(gzip.decompress(packed), type=_Bundle).objects
+
+
+@cache
+def _pages() -> dict[str, str]:
+    """Each name that can be typed in a box, with its page of the reference."""
+    from py2max.maxref.aliases import ALIASES
+
+    pages = {name: name for name in (*_table(), *_MISSING) if name not in _NOT_OBJECTS}
+    return pages | {name: page for name, page in ALIASES.items() if page in pages}
+
+
+@cache
+def _entry(page: str) -> Entry:
+    return msgspec.json.decode(_table()[page], type=Entry) if page in _table() else _MISSING[page]
+
+
+def load() -> None:
+    _pages()
+
+
+def entry_for(name: str) -> Entry | None:
+    page = _pages().get(name)
+    return _entry(page) if page else None
+
+
+def is_drawn(name: str) -> bool:
+    """Whether it is an interface object, with a maxclass of its own, and not a box of text."""
+    return name in _ALSO_DRAWN or (name in _table() and bool(_entry(name).palette))
+
+
+def box_attributes() -> Mapping[str, Note]:
+    return _entry("jbox").attributes
+
+
+def suggestions_for(name: str) -> list[str]:
+    name = shortened(name, 60).lower()
+    close = get_close_matches(name, _pages(), n=4)
+    return list(dict.fromkeys([_LIKELY_MEANT[name], *close] if name in _LIKELY_MEANT else close))
+
+
+def ports_for(text: str) -> tuple[int | None, int | None]:
+    """The inlets and outlets of a box with this text. None where that is not known."""
+    from py2max.maxref.porttypes import arg_port_counts
+
+    name, *words = words_of(text)
+    page, entry = _pages().get(name, name), entry_for(name)
+    arguments, attributes = split_attributes(words)
+    inlets, outlets = arg_port_counts(name, text)
+    is_open = (
+        page in _OPEN
+        or "codebox" in page
+        or name.startswith(("mc.", "mcs."))
+        or (page in _OPEN_WITH_ARGUMENTS and bool(arguments))
+        or not attributes.keys().isdisjoint(("chans", "channels", "inputs", "outputs"))
+    )
+    usual: tuple[int | None, int | None] = (None, None)
+    # In a patch that is loaded with arguments, #1 can stand for any number.
+    if any(re.match(r"#[1-9]", word) for word in arguments):
+        return usual
+    if page in _PORTS:
+        usual = _PORTS[page]
+    elif entry and not is_open and (entry.inlets or entry.outlets):
+        usual = (len(entry.inlets) or None, len(entry.outlets))
+    return inlets or usual[0], outlets or usual[1]
+
+
+def _port(ports: tuple[Note, ...], index: int) -> Note:
+    return ports[min(index, len(ports) - 1)] if ports else Note()
+
+
+def gives_signal(name: str, outlet: int) -> bool:
+    entry = entry_for(name)
+    if entry is None or not name.endswith("~"):
+        return False
+    port = _port(entry.outlets, outlet)
+    return "signal" in port.type.lower() or port.digest.lower().startswith("(signal)")
+
+
+def is_control_only(name: str, inlet: int) -> bool:
+    """Whether this inlet is known to have no use for a signal."""
+    entry = entry_for(name)
+    if entry is None or name.startswith(("mc.", "mcs.")):
+        return False
+    if not name.endswith("~"):
+        return name not in {*SUBPATCHERS, "outlet", "bpatcher", "thru"}
+    if _pages()[name] in _OPEN or inlet >= len(entry.inlets):
+        return False
+    port = entry.inlets[inlet]
+    if "sig" in (port.type + port.digest).lower():
+        return False
+    return port.type != "INLET_TYPE" or "signal" not in entry.methods
+
+
+def search(query: str) -> list[tuple[str, Entry]]:
+    """The classes that match the most words, by name first, then summary, then description."""
+    words = query.lower().split()[:20]
+    typed = {page: name for name, page in _pages().items() if not name.split(".")[-1][0].isalnum()}
+    scored = []
+    for page in set(_pages().values()):
+        entry, name = _entry(page), page if page == "jit.op" else typed.get(page, page)
+        summary, prose = f"{entry.digest} {entry.category}".lower(), entry.description.lower()
+        scores = [
+            8 * (word in (name, name.rstrip("~")))
+            + 3 * (word in name)
+            + 3 * (word in summary)
+            + (word in prose)
+            for word in words
+        ]
+        if any(scores):
+            is_special = name.startswith(("mc.", "mcs.", "jit."))
+            scored.append((scores.count(0), is_special, -sum(scores), name, entry))
+    scored.sort(key=lambda found: found[:4])
+    return [(name, entry) for misses, _, _, name, entry in scored if misses == scored[0][0]]

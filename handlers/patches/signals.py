@@ -1,0 +1,75 @@
+"""Cords that Max accepts, but that will not do what was meant."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from handlers.patches import reference
+from handlers.patches.model import BOX, SUBPATCHERS, Cord, class_of, cords_at, cords_in
+from handlers.state import Group
+from schemas.errors import shortened
+
+# These delay by a whole signal vector, or may hide something that does. delay~ does not: it can
+# delay by nothing, so Max will not compile a loop through it.
+_BREAK_LOOPS = frozenset({"tapin~", "tapout~", "mc.tapin~", "mc.tapout~", "bpatcher", *SUBPATCHERS})
+
+
+def carries_signal(group: Group, cord: Cord) -> bool:
+    box = group[BOX + cord.source]["box"]
+    kinds = box.get("outlettype")
+    if isinstance(kinds, list) and cord.outlet < len(kinds):
+        return kinds[cord.outlet] in ("signal", "multichannelsignal")
+    # Of a varying number of outlets, only the first is sure to be what the reference says.
+    return cord.outlet == 0 and reference.gives_signal(class_of(box), 0)
+
+
+def signal_warnings(group: Group, added: Iterable[Cord]) -> list[str]:
+    signals = [cord for cord in added if carries_signal(group, cord)]
+    warnings = [
+        f"{cord} sends a signal into an inlet of {name} that takes only messages, so it will do "
+        "nothing. snapshot~ turns a signal into numbers."
+        for cord in signals
+        if reference.is_control_only(name := _class_at(group, cord.dest), cord.inlet)
+    ]
+    if loop := _loop_through(group, signals):
+        warnings.append(
+            f"{shortened(' -> '.join(loop), 300)} is a signal loop with no delay, which stops "
+            "Max's audio. Put tapin~ and tapout~, or send~ and receive~, in it, and not delay~."
+        )
+    return warnings
+
+
+def _class_at(group: Group, id: str) -> str:
+    return class_of(group[BOX + id]["box"])
+
+
+def _loop_through(group: Group, added: Sequence[Cord]) -> list[str]:
+    if not added or (len(added) == 1 and _is_loose(group, added[0])):
+        return []
+    onward: dict[str, list[str]] = defaultdict(list)
+    back: dict[str, list[str]] = defaultdict(list)
+    for cord in sorted(cords_in(group)):
+        if carries_signal(group, cord) and _class_at(group, cord.dest) not in _BREAK_LOOPS:
+            onward[cord.source].append(cord.dest)
+            back[cord.dest].append(cord.source)
+    between = _reach(onward, (c.dest for c in added)) & _reach(back, (c.source for c in added))
+    try:
+        TopologicalSorter({id: back[id] for id in sorted(between)}).prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return []
+
+
+def _is_loose(group: Group, cord: Cord) -> bool:
+    """Most cords end in an object that leads nowhere yet, which is quick to see."""
+    return all(other.source != cord.dest for other in cords_at(group, cord.dest))
+
+
+def _reach(edges: Mapping[str, list[str]], starts: Iterable[str]) -> set[str]:
+    waiting = list(starts)
+    reached = set(waiting)
+    while waiting:
+        fresh = set(edges.get(waiting.pop(), ())) - reached
+        reached |= fresh
+        waiting += fresh
+    return reached

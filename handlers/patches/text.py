@@ -1,0 +1,61 @@
+"""Box text and atoms. In Max `1.` is a float and `1` is not, and objects behave differently."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from schemas.patches.commands import Atom
+
+_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
+_FLOAT = re.compile(r"-?(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
+
+
+def words_of(text: str) -> list[str]:
+    """Its words as typed, quotes included."""
+    return _WORD.findall(text)
+
+
+def atom_of(word: str) -> Atom:
+    if _INTEGER.fullmatch(word):
+        return int(word)
+    if _FLOAT.fullmatch(word) and math.isfinite(float(word)):
+        return float(word)
+    if len(word) > 1 and word[0] == word[-1] == '"':
+        return re.sub(r"\\(.)", r"\1", word[1:-1])
+    return word
+
+
+def atoms_of(text: str) -> list[Atom]:
+    return [atom_of(word) for word in words_of(text)]
+
+
+def word_for(atom: Atom) -> str:
+    if isinstance(atom, float):
+        plain = repr(atom)
+        return (f"{atom:.20f}" if "e" in plain else plain).rstrip("0")
+    if isinstance(atom, int) or words_of(atom) == [atom]:
+        return str(atom)
+    return '"' + re.sub(r'(["\\])', r"\\\1", atom) + '"'
+
+
+def text_of(atoms: Iterable[Atom]) -> str:
+    return " ".join(map(word_for, atoms))
+
+
+def has_whole_float(text: str) -> bool:
+    """Whether passing its atoms through JavaScript would turn a float into an integer."""
+    return any(isinstance(atom, float) and atom.is_integer() for atom in atoms_of(text))
+
+
+def split_attributes(words: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The plain words, and the words after each `@name`."""
+    plain: list[str] = []
+    attributes: dict[str, list[str]] = {}
+    current = plain
+    for word in words:
+        if word.startswith("@") and len(word) > 1:
+            current = attributes[word[1:]] = []
+        else:
+            current.append(word)
+    return plain, attributes

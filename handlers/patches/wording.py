@@ -1,0 +1,35 @@
+"""Changes to devices, a line each."""
+
+from handlers.history.wording import describe
+from handlers.patches.model import BOX, CORD, parameter_of
+from schemas.changes import Change, JsonObject
+from schemas.errors import shortened
+
+_UNSAID = ("numinlets", "numoutlets", "outlettype", "saved_attribute_attributes")
+
+
+def wording(change: Change) -> str:
+    device, name = change.subject
+    before, after = change.before, change.after
+    if name.startswith(CORD):
+        verb = "connected" if before is None else "disconnected" if after is None else "rerouted"
+        return f"{device}: {verb} {name[len(CORD) :]}"
+    if not name.startswith(BOX):
+        headers = [value and value["file"]["patcher"] for value in (before, after)]
+        return describe(f"device {device}", Change(change.subject, *headers))
+    label = f"{device} {name[len(BOX) :]}"
+    if before is None or after is None:
+        verb = "created" if before is None else "removed"
+        return f"{label}: {verb} [{shortened(label_of((before or after)['box']), 60)}]"
+    return describe(label, Change(change.subject, _flat(before), _flat(after)))
+
+
+def label_of(box: JsonObject) -> str:
+    text = " ".join(str(box.get("text", "")).split())
+    return text if box["maxclass"] == "newobj" else f"{box['maxclass']} {text}".rstrip()
+
+
+def _flat(value: JsonObject) -> JsonObject:
+    box = {key: item for key, item in value["box"].items() if key not in _UNSAID}
+    script = value.get("script", {}).get("sha256", "")[:8] or None
+    return box | parameter_of(value["box"]) | {"script": script, "stacking": value["order"]}

@@ -1,0 +1,156 @@
+"""One patcher's geometry as plain JSON, which both render_patch and the console draw from."""
+
+from collections.abc import Mapping
+
+from handlers.patches.boxes import are_numbers, invalid
+from handlers.patches.draft import Draft
+from handlers.patches.model import (
+    BOX,
+    DEVICE,
+    Cord,
+    Rect,
+    boxes_in,
+    class_of,
+    cords_in,
+    is_subpatcher,
+    parameter_of,
+    parent_of,
+    port_counts,
+    rect_of,
+)
+from handlers.patches.signals import carries_signal
+from handlers.state import Group, State
+from schemas.changes import Json, JsonObject
+from schemas.errors import shortened
+from schemas.patches.commands import View
+
+_PORT_INSET = 7.0
+_SHAPES = {
+    name: shape
+    for shape, names in {
+        "object": "newobj",
+        "message": "message",
+        "comment": "comment live.comment",
+        "panel": "panel",
+        "dial": "dial live.dial",
+        "slider": "slider live.slider gain~ live.gain~ rslider",
+        "toggle": "toggle live.toggle",
+        "button": "button live.button led",
+        "number": "number flonum number~ live.numbox",
+        "menu": "umenu live.menu attrui",
+        "tabs": "tab live.tab",
+        "text_button": "textbutton live.text",
+        "meter": "meter~ live.meter~",
+        "line": "live.line",
+        "port": "inlet outlet",
+    }.items()
+    for name in names.split()
+}
+_COLOURS = {
+    "fill": ("bgfillcolor_color", "activebgcolor", "bgcolor"),
+    "ink": ("textcolor",),
+    "accent": ("activedialcolor", "slidercolor", "activebgoncolor", "linecolor", "color"),
+}
+
+
+def drawing(
+    state: State, device: str, subpatcher: str, view: View, pending: Mapping[str, str]
+) -> JsonObject:
+    """Boxes from back to front, cords as polylines, and the bounds of it all."""
+    draft = Draft(state, device)
+    if subpatcher and not is_subpatcher(draft.box(subpatcher, "subpatcher")):
+        raise invalid(f"{subpatcher} is not a subpatcher.", "subpatcher", subpatcher)
+    group, is_patching = draft.group, view == "patching"
+    stack = sorted(
+        (not value["box"].get("background"), value["order"], id)
+        for id, value in boxes_in(group)
+        if parent_of(id) == subpatcher and (is_patching or _is_presented(value["box"]))
+    )
+    boxes = {id: _box(group, id, f"{view}_rect") | _mark(pending, BOX + id) for _, _, id in stack}
+    cords = sorted(cord for cord in cords_in(group) if is_patching and cord.source in boxes)
+    if is_patching:
+        _add_ports(group, boxes, cords)
+
+    rects = [Rect(*box["rect"]) for box in boxes.values()]
+    if not rects:
+        rects = [rect_of(group[DEVICE]["file"]["patcher"], "rect")._replace(x=0, y=0)]
+    left, top = min(0, *(r.x for r in rects)), min(0, *(r.y for r in rects))
+    right, bottom = max(r.x + r.width for r in rects), max(r.y + r.height for r in rects)
+    return {
+        "bounds": [left, top, max(right - left, 1), max(bottom - top, 1)],
+        "boxes": list(boxes.values()),
+        "cords": [_cord(group, cord, boxes) | _mark(pending, cord.subject) for cord in cords],
+    }
+
+
+def _is_presented(box: JsonObject) -> bool:
+    return bool(box.get("presentation")) and not box.get("hidden")
+
+
+def _mark(pending: Mapping[str, str], subject: str) -> JsonObject:
+    if subject not in pending:
+        return {}
+    return {"pending": True} | ({"problem": pending[subject]} if pending[subject] else {})
+
+
+def _box(group: Group, id: str, key: str) -> JsonObject:
+    box = group[BOX + id]["box"]
+    shape, parameter = _SHAPES.get(box["maxclass"], "other"), parameter_of(box)
+    items = parameter.get("parameter_enum") or box.get("items") or box.get("tabs")
+    items = [str(item) for item in items if item != ","][:32] if isinstance(items, list) else []
+    label = box.get("text") or {
+        "dial": parameter.get("parameter_shortname"),
+        "slider": parameter.get("parameter_shortname"),
+        "menu": next(iter(items), box.get("attr")),
+        "number": "0",
+        "port": box["maxclass"][:-3],
+        "other": box.get("name") or box["maxclass"],
+    }.get(shape)
+    size, rounded = box.get("fontsize"), box.get("rounded")
+    usual_size = 10 if box["maxclass"].startswith("live.") else 12
+    drawn = {
+        "id": id,
+        "class": class_of(box),
+        "shape": shape,
+        "rect": list(rect_of(box, key)),
+        "label": shortened(str(label or ""), 2000),
+        "font_size": min(max(size, 4), 200) if are_numbers([size]) else usual_size,
+        "items": items if shape == "tabs" else None,
+        "rounded": max(rounded, 0) if are_numbers([rounded]) else None,
+        "subpatcher": is_subpatcher(box) or None,
+    }
+    for role, keys in _COLOURS.items():
+        drawn[role] = next(filter(None, (_colour(box.get(key)) for key in keys)), None)
+    return {key: value for key, value in drawn.items() if value is not None}
+
+
+def _colour(value: Json) -> str | None:
+    """As #rrggbbaa."""
+    if not are_numbers(value) or len(value) != 4:
+        return None
+    return "#" + bytes(round(255 * min(max(channel, 0), 1)) for channel in value).hex()
+
+
+def _add_ports(group: Group, boxes: dict[str, JsonObject], cords: list[Cord]) -> None:
+    """The x of each port. Where their number is unknown, there are as many as the cords need."""
+    counts = {id: [1 if n is None else n for n in port_counts(group, id)] for id in boxes}
+    for cord in cords:
+        counts[cord.dest][0] = max(counts[cord.dest][0], cord.inlet + 1)
+        counts[cord.source][1] = max(counts[cord.source][1], cord.outlet + 1)
+    for id, box in boxes.items():
+        x, _, width, _ = box["rect"]
+        for key, count in zip(("inlets", "outlets"), counts[id], strict=True):
+            step = (width - 2 * _PORT_INSET) / max(count - 1, 1)
+            box[key] = [round(x + _PORT_INSET + step * port, 1) for port in range(count)]
+
+
+def _cord(group: Group, cord: Cord, boxes: dict[str, JsonObject]) -> JsonObject:
+    source, dest = boxes[cord.source], boxes[cord.dest]
+    bends = group[cord.subject].get("line", {}).get("midpoints")
+    bends = bends if are_numbers(bends) else []
+    points = [
+        [source["outlets"][cord.outlet], source["rect"][1] + source["rect"][3]],
+        *([x, y] for x, y in zip(bends[::2], bends[1::2], strict=False)),
+        [dest["inlets"][cord.inlet], dest["rect"][1]],
+    ]
+    return cord.as_reply() | {"signal": carries_signal(group, cord), "points": points}
