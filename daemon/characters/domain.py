@@ -1,22 +1,31 @@
 """Fighting-game characters, kept in Framesmith's own files."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from daemon.characters import service
 from daemon.characters.involved import involved
-from daemon.domain import Call, Domain, Files, Service
-from daemon.tools import Tool, query, write
-from handlers.characters import character_edits, layout, move_edits, reads
+from daemon.characters.scene import scene
+from daemon.domain import Call, Domain, Files, Finding, Service
+from daemon.files.exports import export
+from daemon.tools import Tool, gathered_write, query, task, write
+from daemon.workspace import Workspace
+from handlers.characters import blocking, character_edits, layout, move_edits, reads
 from handlers.characters.cancel_edits import update_cancel_table
+from handlers.characters.combos import find_combos
+from handlers.characters.importing import import_frame_data
 from handlers.characters.validation import check_restored
 from handlers.characters.wording import wording
 from handlers.state import Decision, State
+from projections.characters.exports import export_character
 from projections.characters.files import FramesmithFiles
 from schemas.changes import Json
-from schemas.characters import commands
+from schemas.characters import analyses, commands
+from schemas.characters.sheets import Sheet
 from schemas.commands import Write
 from schemas.config import Config
+from schemas.records import Illustrated
 
 W = TypeVar("W", bound=Write)
 
@@ -31,6 +40,25 @@ def _edit(command: type[W], decide: Callable[[State, W], Decision]) -> Tool[Serv
     return replace(quick, run=run)
 
 
+def _render_move(state: State, read: analyses.RenderMove) -> Illustrated:
+    from projections.characters.picture import render_move
+
+    return render_move(state, read)
+
+
+def _diagnose(workspace: Workspace, config: Config) -> Iterator[Finding]:
+    folder = workspace.resolve(config.characters.path)
+    if folder.is_dir():
+        count = sum((entry / layout.PROFILE).is_file() for entry in folder.iterdir())
+        yield Finding("ok", "characters", f"{count} in {folder}")
+    elif config.characters.path == layout.ROOT:
+        yield Finding("ok", "characters", f"none yet; they will be kept in {folder}")
+    else:
+        yield Finding(
+            "warning", "characters", f"[characters] path names {folder}, which is missing"
+        )
+
+
 def _roots(config: Config) -> dict[str, str]:
     return {
         layout.ROOT: config.characters.path,
@@ -41,7 +69,7 @@ def _roots(config: Config) -> dict[str, str]:
 
 DOMAIN = Domain(
     name="characters",
-    service=Service,
+    service=service.Characters,
     tools=(
         query(commands.ListCharacters, reads.list_characters, slow=True),
         query(commands.GetCharacter, reads.get_character),
@@ -61,8 +89,20 @@ DOMAIN = Domain(
         _edit(commands.DuplicateMove, move_edits.duplicate_move),
         _edit(commands.UpdateCancelTable, update_cancel_table),
         write(commands.BatchUpdateMoves, move_edits.batch_update_moves, slow=True),
+        gathered_write(
+            analyses.ImportFrameData, service.gather_sheet, Sheet, import_frame_data, slow=True
+        ),
+        export(commands.ExportCharacter, export_character),
+        task(analyses.GetSummary, service.get_summary),
+        task(analyses.GetPatchNotes, service.get_patch_notes),
+        query(analyses.FindCombos, find_combos, slow=True),
+        query(analyses.AnalyzeBlockstrings, blocking.analyze_blockstrings, slow=True),
+        query(analyses.GetPunishes, blocking.get_punishes, slow=True),
+        query(analyses.RenderMove, _render_move, slow=True),
     ),
     files=Files(FramesmithFiles(), _roots, involved),
     wording=wording,
     check=check_restored,
+    diagnose=_diagnose,
+    scene=scene,
 )

@@ -76,7 +76,7 @@ def adjust(draft: Draft, ids: Sequence[str], amounts: dict[str, int], singled_ou
                     "matched. update_move can give it its own."
                 )
         draft.put_move(move, own)
-    _carry_into_hits(draft, before)
+    carry_into_hits(draft, before)
     retime(draft, before)
 
 
@@ -97,7 +97,7 @@ def _pairs(before: Character, after: Character) -> list[tuple[Move, Move]]:
     return [(old, new) for old, new in pairs if new and new is not old]
 
 
-def _carry_into_hits(draft: Draft, before: Character) -> None:
+def carry_into_hits(draft: Draft, before: Character) -> None:
     """Stun goes to every hit, and damage to the last, so that they still agree with the move."""
     for old, new in _pairs(before, draft.view):
         if not (new.spec.hits and new.own.get("hits")):

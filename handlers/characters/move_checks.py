@@ -115,7 +115,9 @@ def _inconsistencies(move: Move) -> Iterator[Fault]:
         boxes = min(b.frames[0] for b in spec.hitboxes), max(b.frames[1] for b in spec.hitboxes)
         if boxes != active:
             message = "Its hitboxes cover frames {}-{}, but it is active on {}-{}."
-            yield warning(message.format(*boxes, *active), "hitboxes", suggestion=ADJUST_HINT)
+            offsets = f"off by {boxes[0] - active[0]} and {boxes[1] - active[1]}"
+            said = message.format(*boxes, *active)
+            yield warning(said, "hitboxes", suggestion=ADJUST_HINT, kind=offsets)
     if spec.hits:
         if spec.damage != (dealt := sum(hit.damage for hit in spec.hits)):
             yield warning(f"damage is {spec.damage}, but its hits add up to {dealt}.", "damage")

@@ -175,6 +175,8 @@ def _update(
     for move, given in updates:
         draft.put_move(move, merged(move.own, move.data, _fields(view, given)))
     for move, given in updates:
+        if move.id not in draft.view.moves:
+            draft.validate()
         _check_effect(draft, move, draft.view.moves[move.id], given)
     if amounts:
         adjust(draft, [move.id for move, _ in updates], read_amounts(amounts), singled_out)

@@ -97,6 +97,8 @@ def _move_note(stem: str, then: _Game, now: _Game) -> Iterator[JsonObject]:
         yield {"move": stem, "note": f"{stem} is new: {'; '.join(effects)}".rstrip(": ")}
         return
     fields = field_changes(old, new)
+    if any(old.row[phase] != new.row[phase] for phase in ("startup", "active", "recovery")):
+        fields = [field for field in fields if not field.endswith(" retimed")]
     effects = [
         *_advantage(old, new, "hit"),
         *_steps(stem, "hit", then, now),

@@ -28,10 +28,6 @@ class Step(NamedTuple):
     kind: Literal["link", "cancel"]
     gap: int
 
-    @property
-    def notation(self) -> str:
-        return written([self])
-
     def row(self) -> JsonObject:
         row: JsonObject = {"from": self.source.id, "to": self.target.id}
         flags = dict.fromkeys((*self.source.frames.flags, *self.target.frames.flags))

@@ -4,8 +4,9 @@ import re
 
 from handlers.characters import layout
 from handlers.state import State
+from projections.characters.splicing import spliced_json
 from projections.files import Values, sha256
-from projections.text import read_json, write_json
+from projections.text import read_json
 from schemas.changes import Subject
 from schemas.sources import Blob, Unparsable
 
@@ -44,4 +45,4 @@ class FramesmithFiles:
 
     def render(self, path: str, values: Values, original: bytes | None) -> bytes | Blob:
         ((subject, value),) = values.items()
-        return Blob(value["sha256"]) if layout.is_asset(subject) else write_json(value, original)
+        return Blob(value["sha256"]) if layout.is_asset(subject) else spliced_json(value, original)

@@ -1,5 +1,5 @@
-from schemas.characters import commands
-from schemas.commands import Toolset
+from schemas.characters import analyses, commands, guides
+from schemas.commands import Resource, Toolset
 
 TOOLSET = Toolset(
     "characters",
@@ -21,6 +21,30 @@ TOOLSET = Toolset(
         commands.UpdateCancelTable,
         commands.GetFrameDataTable,
         commands.SearchMoves,
+        analyses.GetSummary,
         commands.ValidateCharacter,
+        commands.ExportCharacter,
+        analyses.ImportFrameData,
+        analyses.FindCombos,
+        analyses.AnalyzeBlockstrings,
+        analyses.GetPunishes,
+        analyses.GetPatchNotes,
+        analyses.RenderMove,
+    ),
+    resources=(
+        Resource(
+            "framesmith://notation_guide",
+            "notation_guide",
+            "Numpad notation, frame arithmetic and every field of a move",
+            "text/markdown",
+            text=lambda: guides.NOTATION,
+        ),
+        Resource(
+            "framesmith://rules_guide",
+            "rules_guide",
+            "How a project's rules fill in defaults and validate moves",
+            "text/markdown",
+            text=lambda: guides.RULES,
+        ),
     ),
 )

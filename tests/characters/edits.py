@@ -118,4 +118,12 @@ EDITS = {
     "duplicate_move": lambda r: _move(r) | {"new_input": r.choice(_NEW_MOVES)},
     "batch_update_moves": lambda r: _character(r) | _batch(r),
     "update_cancel_table": _cancels,
+    "import_frame_data": lambda r: _character(r) | {"path": "sheets/frames.csv"},
+    "export_character": lambda r: (
+        _character(r)
+        | {
+            "output_path": f"exports/moves.{r.choice(['json', 'rs', 'csv', 'xlsx', 'md'])}",
+            "overwrite": r.random() < 0.7,
+        }
+    ),
 }

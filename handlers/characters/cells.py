@@ -1,0 +1,175 @@
+"""Frame data as wikis and spreadsheets write it. What cannot be read is never guessed."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from schemas.characters.sheets import Dialect
+
+_DASHES = str.maketrans("−–—‐‑×〜", "-----x~")
+_CONDITIONAL = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+_N = r"[0-9]{1,6}"
+_STARTUP = re.compile(
+    rf"i?(?P<parts>{_N}(?:\+{_N})*)(?:[~-]i?(?P<last>{_N}))?(?P<more>[, ][i0-9~?, +-]*)?"
+)
+_RUN = rf"{_N}(?:x{_N})?"
+_ACTIVE_RUNS = re.compile(rf"{_RUN}(?:(?:[,*]|,?\({_N}\),?){_RUN})*")
+_ACTIVE_RANGES = re.compile(rf"{_N}[~-]{_N}(?:,{_N}(?:[~-]{_N})?)*")
+_RECOVERY = re.compile(
+    rf"r?(?P<parts>{_N}(?:\+{_N})*)(?: ?(?:frames? )?(?:after |on |upon )?(?:l|land|landing))?"
+)
+_TOTAL = re.compile(rf"(?:total:? ?|t)({_N})|({_N}) ?total")
+_DOWNED = r"h?kd|skd|knd|(?:hard |soft )?knock ?down"
+_LAUNCHED = r"lnc|launch|crumple|jg"
+_ADVANTAGE = re.compile(
+    rf"(?P<sign>\+/-|[+±-])? ?(?P<number>{_N})(?P<state>[acdgksb]{{0,3}})"
+    rf"(?: ?[~/] ?[+±-]?{_N}[a-z]{{0,3}})*(?: [a-z]{{2,4}})?"
+)
+_STATES = {"a": "launch", "d": "knockdown", "g": "can_guard"}
+
+_EVERYWHERE = {
+    **dict.fromkeys(("all", "any", "hl", "lh", "high/low"), "mid"),
+    **dict.fromkeys(("overhead", "oh"), "high"),
+    **dict.fromkeys(("low", "l"), "low"),
+    **dict.fromkeys(("unblockable", "ub", "throw", "ground throw", "air throw"), "unblockable"),
+    **dict.fromkeys(("t", "th"), "unblockable"),
+}
+_AS_FRAMESMITH = {"mid": "mid", "high": "high"}
+_AS_CAPCOM = {"h": "mid", "high": "mid", "m": "high", "mid": "high", "midhigh": "high"}
+_GUARDS: dict[Dialect | None, dict[str, str]] = {
+    None: _AS_FRAMESMITH,
+    "framesmith": _AS_FRAMESMITH,
+    "guilty_gear": _AS_FRAMESMITH | {"h": "high", "m": "mid"},
+    "street_fighter": _AS_CAPCOM,
+    "tekken": _AS_CAPCOM | {"sm": "mid", "sl": "mid"},
+}
+
+
+class Unreadable(Exception):
+    """Its argument says why, where there is more to say."""
+
+
+class Startup(NamedTuple):
+    frame: int
+    # Known when the cell gives one hit's first and last active frames, as in i15~16.
+    active: int | None = None
+
+
+class Active(NamedTuple):
+    """From the first active frame to the last, gaps included."""
+
+    span: int
+    # Known when the cell numbers its frames, as in 6-8.
+    first: int | None = None
+
+
+class Recovery(NamedTuple):
+    frames: int
+    is_total: bool = False
+
+
+class Advantage(NamedTuple):
+    frames: int | None
+    effect: str | None = None
+
+
+def _normal(text: str) -> str:
+    if len(text) > 200:
+        raise Unreadable
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_DASHES).lower().split())
+    text = re.sub(r"(?<=[0-9]) ?(f|frames?)\b", "", text)
+    return re.sub(r"^([+-]?[0-9]+)[.,]00?$", r"\1", text)
+
+
+def _unconditional(text: str) -> str:
+    """Without what brackets hold, which is so only sometimes, or spaces around signs."""
+    return re.sub(r" ?([+~*x,-]) ?", r"\1", " ".join(_CONDITIONAL.sub(" ", text).split()))
+
+
+def _matched(pattern: re.Pattern[str] | str, text: str) -> re.Match[str]:
+    if found := re.fullmatch(pattern, text):
+        return found
+    raise Unreadable
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(number) for number in re.findall(_N, text)]
+
+
+def _sum_of_runs(text: str) -> int:
+    runs = re.findall(rf"({_N})(?:x({_N}))?", text)
+    return sum(int(length) * int(times or 1) for length, times in runs)
+
+
+def read_startup(text: str) -> Startup:
+    found = _matched(_STARTUP, _unconditional(_normal(text)))
+    frame, last = sum(_numbers(found["parts"])), found["last"]
+    if last and int(last) < frame:
+        raise Unreadable
+    return Startup(frame, int(last) - frame + 1 if last and not found["more"] else None)
+
+
+def read_active(text: str) -> Active:
+    # A bracket between two runs is a gap, and one at the end is a conditional value.
+    text = re.sub(r"\[[^\[\]]*\]|\{[^{}]*\}|\([^()]*\)$", "", _normal(text))
+    if re.search(r"[0-9] [0-9]", text):
+        raise Unreadable
+    text = text.replace(" ", "")
+    if _ACTIVE_RANGES.fullmatch(text):
+        frames = _numbers(text)
+        if frames != sorted(frames):
+            raise Unreadable
+        return Active(frames[-1] - frames[0] + 1, frames[0])
+    return Active(_sum_of_runs(_matched(_ACTIVE_RUNS, text)[0]))
+
+
+def read_recovery(text: str) -> Recovery:
+    text = _unconditional(_normal(text))
+    if total := _TOTAL.fullmatch(text):
+        return Recovery(int(total[1] or total[2]), is_total=True)
+    return Recovery(sum(_numbers(_matched(_RECOVERY, text)["parts"])))
+
+
+def read_advantage(text: str) -> Advantage:
+    text, effect = " ".join(_CONDITIONAL.sub(" ", _normal(text)).split()), None
+    for words, name in ((_DOWNED, "knockdown"), (_LAUNCHED, "launch")):
+        rest = re.sub(rf"(?<![a-z])(?:{words})(?![a-z]):?", "", text).strip()
+        text, effect = rest, name if rest != text else effect
+    if effect and not text:
+        return Advantage(None, effect)
+    if text == "even":
+        return Advantage(0, effect)
+    found = _matched(_ADVANTAGE, text)
+    frames = int(found["number"])
+    if found["sign"] in ("±", "+/-") and frames:
+        raise Unreadable
+    states = (_STATES[letter] for letter in found["state"] if letter in _STATES)
+    return Advantage(-frames if found["sign"] == "-" else frames, effect or next(states, None))
+
+
+def has_thousands_mark(text: str) -> bool:
+    """Whether to read 1,200 as one number. 30,100 is two hits, but no hit deals 000."""
+    return bool(re.fullmatch(r"[1-9][, '][0-9]{3}|[1-9][0-9][, ']0[0-9]{2}", _normal(text)))
+
+
+def read_damage(text: str) -> int:
+    if has_thousands_mark(text):
+        return int(re.sub("[^0-9]", "", _normal(text)))
+    return _sum_of_runs(_matched(rf"{_RUN}(?:[,*+]{_RUN})*", _unconditional(_normal(text)))[0])
+
+
+def read_count(text: str) -> int:
+    return int(_matched(_N, _unconditional(_normal(text)))[0])
+
+
+def read_guard(text: str, dialect: Dialect | None) -> str:
+    """How the first hit must be blocked, in Framesmith's words."""
+    word = re.split(r"[,*]|x[0-9]", _unconditional(_normal(text)))[0].strip()
+    if dialect == "tekken" and word.endswith("!"):
+        return "unblockable"
+    word = re.sub(r"[ /,]+air( fd)?$", "", word)
+    if guard := (_EVERYWHERE | _GUARDS[dialect]).get(word):
+        return guard
+    if word in _AS_CAPCOM:
+        raise Unreadable("games disagree on it; pass dialect street_fighter, guilty_gear or tekken")
+    raise Unreadable

@@ -1,0 +1,110 @@
+"""One row of a sheet, read into a move's fields."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from handlers.characters import cells
+from handlers.characters.cells import Advantage, Unreadable
+from handlers.characters.frames import Outcome
+from schemas.changes import JsonObject
+from schemas.characters.limits import LONGEST_PHASE
+from schemas.characters.sheets import Dialect
+from schemas.commands import snake_case
+
+T = TypeVar("T")
+
+_RANGES = {"startup": (1, LONGEST_PHASE), "active": (1, LONGEST_PHASE), "damage": (0, 65535)}
+_TYPES = {"normals": "normal", "specials": "special", "supers": "super", "overdrive": "super"}
+
+
+@dataclass
+class RowReading:
+    """`texts` are the row's cells by field. One that is empty or absent says nothing."""
+
+    texts: Mapping[str, str]
+    dialect: Dialect | None
+    fields: JsonObject = field(default_factory=dict)
+    advantages: dict[Outcome, Advantage] = field(default_factory=dict)
+    # Why, by the field of each cell that could not be read.
+    unread: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._read_words()
+        self._read_timing()
+        self._put("damage", self._read("damage", cells.read_damage))
+        for name in ("hitstun", "blockstun", "hitstop"):
+            self._put(name, self._read(name, cells.read_count))
+        self._read_advantages()
+        if guard := self._read("guard", lambda text: cells.read_guard(text, self.dialect)):
+            self.fields["guard"] = guard
+            if re.match(r"(?i)th?\b|.*throw", self.texts["guard"]):
+                self.fields.setdefault("type", "throw")
+
+    def _read(self, column: str, read: Callable[[str], T]) -> T | None:
+        try:
+            return read(self.texts[column]) if self.texts.get(column) else None
+        except Unreadable as error:
+            self.unread[column] = str(error) or f"it is not a value for {column}"
+            return None
+
+    def _put(self, name: str, value: int | None, column: str | None = None) -> None:
+        least, most = _RANGES.get(name, (0, LONGEST_PHASE))
+        if value is not None and least <= value <= most:
+            self.fields[name] = value
+        elif value is not None:
+            why = f"it makes {name} {value}, and Framesmith takes {least} to {most}"
+            self.unread[column or name] = why
+
+    def _read_words(self) -> None:
+        texts = self.texts
+        self.fields |= {k: texts[k] for k in ("input", "name", "base", "parent") if texts.get(k)}
+        if kind := texts.get("type"):
+            usual = re.sub(r"[\s-]+", "_", snake_case(kind)).rstrip("0123456789_") or kind
+            self.fields["type"] = kind if self.dialect == "framesmith" else _TYPES.get(usual, usual)
+        if tags := texts.get("tags"):
+            self.fields["tags"] = tags.replace(",", " ").split()
+
+    def _read_timing(self) -> None:
+        column = "first_active_frame" if self.texts.get("first_active_frame") else "startup"
+        startup = self._read(column, cells.read_startup)
+        counted = 0 if self.dialect == "framesmith" and column == "startup" else 1
+        if startup:
+            self._put("startup", startup.frame - counted, column)
+
+        active = self._read("active", cells.read_active)
+        if active and startup and counted and active.first not in (None, startup.frame):
+            why = f"it starts on frame {active.first}, but startup says {startup.frame}"
+            self.unread["active"] = why
+        elif active:
+            self._put("active", active.span)
+        elif startup and not self.texts.get("active"):
+            self._put("active", startup.active, column)
+
+        recovery = self._read("recovery", cells.read_recovery)
+        if recovery and recovery.is_total:
+            self._put_total(recovery.frames, "recovery")
+            return
+        self._put("recovery", recovery.frames if recovery else None)
+        if total := self._read("total", cells.read_recovery):
+            self._put_total(total.frames, "total")
+
+    def _put_total(self, total: int, column: str) -> None:
+        """It is stored only where the three phases cannot give it."""
+        startup, active, recovery = map(self.fields.get, ("startup", "active", "recovery"))
+        if self.dialect == "framesmith" and column == "total":
+            self._put("total", total)
+        elif startup is None or active is None:
+            self._put("total", total, column)
+        elif recovery is None:
+            self._put("recovery", total - startup - active, column)
+
+    def _read_advantages(self) -> None:
+        outcomes: tuple[Outcome, ...] = "hit", "block"
+        for outcome in outcomes:
+            if found := self._read(f"advantage_on_{outcome}", cells.read_advantage):
+                self.advantages[outcome] = found if outcome == "hit" else Advantage(found.frames)
+        if re.search(r"(?i)knock ?down", self.texts.get("traits", "")):
+            frames = self.advantages["hit"].frames if "hit" in self.advantages else None
+            self.advantages["hit"] = Advantage(frames, "knockdown")
