@@ -2,20 +2,22 @@
 
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from projections.text import read_text
 from schemas.arguments import read_arguments
 from schemas.changes import JsonObject
-from schemas.config import Config
+from schemas.config import Config, FramesmithConfig
 from schemas.errors import Refusal, nearest, shortened
 from schemas.limits import FILE_BYTES, MEBIBYTE
 from schemas.sources import Unparsable
 
 PRIVATE = ".backline"
-_MARKERS = ("backline.toml", PRIVATE, "framesmith.rules.json")
+FRAMESMITH_CONFIG = "framesmith-mcp.toml"
+_MARKERS = ("backline.toml", PRIVATE, "framesmith.rules.json", FRAMESMITH_CONFIG)
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,14 @@ class Workspace:
             raise Refusal("io_error", message, path=str(self.root)) from None
 
     def config(self, overrides: JsonObject | None = None) -> Config:
-        """backline.toml, under any settings that were given on the command line."""
-        path = self.root / "backline.toml"
-        try:
-            settings = tomllib.loads(read_text(path.read_bytes())[0]) if path.exists() else {}
-            for section, values in (overrides or {}).items():
-                settings[section] = {**settings.get(section, {}), **values}
+        """Command-line settings, over backline.toml, over Framesmith's own server config."""
+        with _settings_in(self.root / FRAMESMITH_CONFIG) as theirs:
+            settings = read_arguments(theirs, FramesmithConfig, noun="setting").as_ours()
+        with _settings_in(self.root / "backline.toml") as ours:
+            for name, value in (*ours.items(), *(overrides or {}).items()):
+                is_section = isinstance(value, dict) and name in settings
+                settings[name] = {**settings[name], **value} if is_section else value
             return read_arguments(settings, Config, noun="setting")
-        except (OSError, TypeError, Unparsable, tomllib.TOMLDecodeError) as error:
-            raise Refusal("validation_error", f"{path}: {error}", path=str(path)) from None
-        except Refusal as refusal:
-            raise Refusal(refusal.code, f"{path}: {refusal.message}", **refusal.details) from None
 
     def holds(self, resolved: Path) -> bool:
         """Whether tools may write at this path."""
@@ -100,6 +99,17 @@ class Workspace:
             suggestion = nearest(path.name, beside, cutoff=0.8)
             raise Refusal("not_found", message, value=shortened(given), suggestion=suggestion)
         return path
+
+
+@contextmanager
+def _settings_in(path: Path) -> Iterator[JsonObject]:
+    """A TOML file's contents. Whatever is wrong with them is refused in the file's name."""
+    try:
+        yield tomllib.loads(read_text(path.read_bytes())[0]) if path.exists() else {}
+    except (OSError, TypeError, Unparsable, tomllib.TOMLDecodeError) as error:
+        raise Refusal("validation_error", f"{path}: {error}", path=str(path)) from None
+    except Refusal as refusal:
+        raise Refusal(refusal.code, f"{path}: {refusal.message}", **refusal.details) from None
 
 
 def read_import(path: Path, suffixes: Collection[str], limit: int = FILE_BYTES) -> bytes:

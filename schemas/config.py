@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
+from schemas.changes import JsonObject
 from schemas.commands import Fields
 
 Port: TypeAlias = Annotated[int, Meta(ge=0, le=65535)]
@@ -12,6 +13,8 @@ Port: TypeAlias = Annotated[int, Meta(ge=0, le=65535)]
 class Http(Fields, frozen=True):
     host: str = "127.0.0.1"
     port: Port = 9000
+    # If set, every client needs it. Without one, only this user on this machine is served.
+    token: str | None = None
 
 
 class Max(Fields, frozen=True):
@@ -65,3 +68,18 @@ class Config(Fields, frozen=True):
     bus: Bus = Bus()
     backups: Backups = Backups()
     trace: Trace = Trace()
+
+
+class FramesmithConfig(Fields, frozen=True):
+    """framesmith-mcp.toml, which Framesmith's own server reads."""
+
+    port: Port = Http().port
+    characters_path: str = Characters().path
+    log_level: Literal["trace", "debug", "info", "warn", "warning", "error"] = "info"
+
+    def as_ours(self) -> JsonObject:
+        return {
+            "http": {"port": self.port},
+            "characters": {"path": self.characters_path},
+            "log_level": {"trace": "debug", "warn": "warning"}.get(self.log_level, self.log_level),
+        }
