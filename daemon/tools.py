@@ -30,6 +30,8 @@ class Tool(Generic[S_contra]):
     # A pure write's rule and the type of its facts, so that `replay --check` can decide again.
     decide: Callable[[State, Any, Any], Decision] | None = None
     facts: Any = None
+    # A pure read's function, so that it can be asked of a past state.
+    answer: Callable[[State, Any], Json] | None = None
 
 
 def query(
@@ -42,7 +44,7 @@ def query(
             await asyncio.to_thread(answer, call.state, read) if slow else answer(call.state, read)
         )
 
-    return Tool(command, run)
+    return Tool(command, run, answer=answer)
 
 
 def task(command: type[C], run: Callable[[Call[S], C], Awaitable[Json]]) -> Tool[S]:

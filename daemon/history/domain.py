@@ -4,6 +4,7 @@ import time
 
 from daemon.domain import Call, Domain, Host, Service
 from daemon.history import queries, sessions, stage, undo, upkeep
+from daemon.history.as_of import Rewinder, as_of
 from daemon.history.scene import scene
 from daemon.tools import gathered_write, query, task
 from handlers.history import checkpoints
@@ -18,6 +19,7 @@ class History(Service):
         self.projection = queries.HistoryProjection(host)
         self.follower = host.follow(self.projection)
         self.theatre = stage.Theatre()
+        self.rewinder = Rewinder(host)
 
     def status(self) -> JsonObject:
         return {"replaying": True} if self.theatre.stage else {}
@@ -40,6 +42,7 @@ DOMAIN = Domain(
     tools=[
         task(commands.GetHistory, queries.get_history),
         task(commands.FollowHistory, queries.follow_history),
+        task(commands.AsOf, as_of),
         task(commands.Diff, queries.diff),
         task(commands.Undo, undo.undo_or_redo),
         task(commands.Redo, undo.undo_or_redo),

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta, field
 
+from schemas.changes import JsonObject
 from schemas.commands import Command, Cursor, Limit, Read, Write, doc
 
 Name: TypeAlias = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -96,6 +97,16 @@ class FollowHistory(HistoryFilter, frozen=True, kw_only=True):
     traced: ClassVar[bool] = False
 
     after: str
+
+
+class AsOf(Read, frozen=True):
+    """What a pure read would have answered at a position of the log, or answers now."""
+
+    traced: ClassVar[bool] = False
+
+    read: str
+    arguments: JsonObject = {}
+    position: Annotated[int, Meta(ge=0)] | None = None
 
 
 class GetSession(Read, frozen=True):

@@ -18,6 +18,7 @@ TOOLSET = Toolset(
     ),
     internal=(
         commands.FollowHistory,
+        commands.AsOf,
         commands.GetSession,
         commands.ExportSession,
         commands.CheckSession,
