@@ -2,7 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
@@ -27,6 +35,14 @@ if TYPE_CHECKING:
     from daemon.tour import Tour
 
 
+class Page(NamedTuple):
+    """An open console, connected to one domain. `messages` raises once it has gone."""
+
+    name: str
+    send: Callable[[str], Awaitable[None]]
+    messages: AsyncIterator[str]
+
+
 class Service:
     """The running part of a domain: its links, workers and projections. All of it is optional.
 
@@ -49,6 +65,9 @@ class Service:
     async def confirm(self, record: Record) -> JsonObject:
         """More keys for the reply to a committed record with events in this domain."""
         return {}
+
+    async def attend(self, page: Page) -> None:
+        """Use a console as hardware, a display or a loudspeaker, for as long as it stays."""
 
     async def begin_replay(self, state: State, time: float) -> JsonObject | None:
         """Set the hardware to a past state. Returns what is listening; None if it has no part."""

@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from daemon.domain import Host, Service
+from daemon.domain import Host, Page, Service
 from daemon.face.discovery import Discovery
 from daemon.face.displays import Display, Send, Via
 from daemon.face.roster import Roster
@@ -153,6 +153,11 @@ class FaceService(Service):
             return {"connected": True}
         cause = link.last_error or "no answer yet"
         return {"connected": False, "note": f"Not connected: {cause}. It is redialled until it is."}
+
+    async def attend(self, page: Page) -> None:
+        async with self.attach_display(page.name, page.send):
+            async for _ in page.messages:
+                pass
 
     @asynccontextmanager
     async def attach_display(self, name: str, send: Send) -> AsyncIterator[None]:
