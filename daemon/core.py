@@ -30,6 +30,7 @@ class Core:
         self.started = time.time()
         self.stopping = asyncio.Event()
         self.http_url: str | None = None
+        self.http_error: str | None = None
         # Set while the bus is up.
         self.running: Running | None = None
         self.bus = BusClient(self._own_address)

@@ -21,6 +21,7 @@ from daemon.dispatch import Dispatcher
 from daemon.domain import Host
 from daemon.domains import domains
 from daemon.files.watcher import watch
+from daemon.web.listener import serve_http
 from daemon.workspace import Workspace
 from schemas.config import Config
 from schemas.errors import Refusal
@@ -64,6 +65,7 @@ async def serve(workspace: Workspace, config: Config, run_folder: Path) -> None:
             tasks.start_soon(stay_on_bus)
             background: tuple[Callable[[], Awaitable[None]], ...] = (
                 core.trace.run,
+                partial(serve_http, core),
                 partial(_save_progress, core),
                 partial(_stop_if_displaced, core),
                 partial(core.backups.run, core.journal),

@@ -31,6 +31,7 @@ async def get_status(call: Call[Service], _: GetStatus) -> JsonObject:
         "workspace": str(core.workspace.root),
         "workspace_id": core.journal.store.workspace_id,
         "http_url": core.http_url,
+        **({"http_error": core.http_error} if core.http_error else {}),
         "uptime_seconds": round(time.time() - core.started),
         "session": call.envelope.session,
         "position": core.journal.head,
