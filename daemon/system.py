@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,20 @@ def on_termination(handler: Callable[[], None]) -> None:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(handler))
         else:
             loop.add_signal_handler(number, handler)
+
+
+def terminate_when_stdin_closes() -> None:
+    """A pipe closes however the parent ends, and it does so on every system."""
+
+    def wait() -> None:
+        with suppress(OSError):
+            while os.read(0, 4096):
+                pass
+        signal.raise_signal(signal.SIGTERM)
+
+    # Until `on_termination` takes over, there is nothing to wind down.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def cache_folder() -> Path:

@@ -16,6 +16,7 @@ import typer
 from daemon import system
 from daemon.cli.common import JsonOption, WorkspaceOption, print_json, say
 from daemon.cli.serving import ToolsetsOption
+from daemon.cli.web import leave_on_screen
 from daemon.domains import chosen_toolsets, domains
 from daemon.workspace import Workspace
 from schemas.errors import not_found
@@ -35,7 +36,11 @@ _CLIENTS = {
 
 
 @app.command()
-def demo(workspace: WorkspaceOption = None, toolsets: ToolsetsOption = None) -> None:
+def demo(
+    workspace: WorkspaceOption = None,
+    toolsets: ToolsetsOption = None,
+    show: Annotated[bool, typer.Option("--open", help="End in the console.")] = False,
+) -> None:
     """Take a short tour in a temporary workspace."""
     from rich.console import Console
 
@@ -57,6 +62,8 @@ def demo(workspace: WorkspaceOption = None, toolsets: ToolsetsOption = None) -> 
                 tour = Tour(root, client, Console(highlight=False))
                 for scene in filter(None, scenes):
                     scene(tour)
+            if show:
+                leave_on_screen(Workspace(root))
         finally:
             stop_daemon(Workspace(root))
     say("", "That is the tour. `backline connect claude-code` sets up your own agent.")

@@ -40,15 +40,24 @@ CharactersOption: TypeAlias = Annotated[
         help="A Framesmith characters folder. Its parent is the workspace.",
     ),
 ]
+PortOption: TypeAlias = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The HTTP port. 0 picks a free one.")
+]
+ManagedOption: TypeAlias = Annotated[
+    bool, typer.Option("--managed", help="Be a sidecar: stop when standard input closes.")
+]
 
 
-def _chosen(workspace: Path | None, characters: Path | None) -> tuple[Workspace, JsonObject]:
+def _chosen(
+    workspace: Path | None, characters: Path | None, port: int | None = None
+) -> tuple[Workspace, JsonObject]:
+    overrides: JsonObject = {} if port is None else {"http": {"port": port}}
     if characters is None:
-        return Workspace.find(workspace), {}
+        return Workspace.find(workspace), overrides
     folder = characters.expanduser().resolve()
     found = Workspace.find(workspace or folder.parent)
     path = folder.relative_to(found.root) if folder.is_relative_to(found.root) else folder
-    return found, {"characters": {"path": str(path)}}
+    return found, overrides | {"characters": {"path": str(path)}}
 
 
 @app.command()
@@ -82,11 +91,18 @@ def mcp(
 
 
 @app.command()
-def daemon(workspace: WorkspaceOption = None, characters: CharactersOption = None) -> None:
+def daemon(
+    workspace: WorkspaceOption = None,
+    characters: CharactersOption = None,
+    port: PortOption = None,
+    managed: ManagedOption = False,
+) -> None:
     """Run the daemon in the foreground."""
     from daemon.__main__ import run_daemon
 
-    found, overrides = _chosen(workspace, characters)
+    if managed:
+        system.terminate_when_stdin_closes()
+    found, overrides = _chosen(workspace, characters, port)
     if run_daemon(found, overrides, foreground=True) == ALREADY_RUNNING:
         raise Refusal("conflict", f"A daemon is already serving {found.root}.")
 
@@ -130,6 +146,8 @@ def _status_lines(status: JsonObject) -> list[str]:
     lines += _safety_lines(status)
     if status["http_url"]:
         lines.append(f"console: {status['http_url']}")
+    elif "http_error" in status:
+        lines.append(f"console and MCP over HTTP: off. {status['http_error']}")
     for projection in status["projections"]:
         lag = f", {projection['lag']:,} behind" if projection["lag"] else ""
         lines.append(f"{projection['name']}: {projection.get('error', projection['state'])}{lag}")

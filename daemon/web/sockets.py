@@ -60,7 +60,9 @@ class _Console:
     async def serve(self) -> None:
         core = self._core
         bus = await core.bus.connected()
-        subject = wire.event_subject(core.journal.store.workspace_id, "*", "*")
+        if core.running is None:
+            raise _bus_lost()
+        subject = wire.event_subject(core.running.workspace_id, "*", "*")
         subscription = await bus.subscribe(subject, cb=self._hear)
         try:
             await bus.flush()
@@ -87,7 +89,7 @@ class _Console:
         await self._send({"id": call.id, "reply": response.reply, "refused": response.refused})
 
     async def _hear(self, message: Msg) -> None:
-        if (data := self._parts.add(message)) is not None:
+        if (data := self._parts.add(message.headers, message.data)) is not None:
             self._latest = msgspec.json.decode(data, type=_Published)
             self._domains.add(self._latest.event.domain)
             self._has_news.set()
@@ -115,7 +117,11 @@ async def _until(is_lost: Callable[[], bool]) -> None:
     """Events may have been missed once the bus is lost, so the page is made to start afresh."""
     while not is_lost():
         await asyncio.sleep(1)
-    raise Refusal("unavailable", "The bus was lost.")
+    raise _bus_lost()
+
+
+def _bus_lost() -> Refusal:
+    return Refusal("unavailable", "The bus was lost.")
 
 
 async def serve_console(core: Core, socket: WebSocket) -> None:
