@@ -1,0 +1,61 @@
+"""What the tests of the port and the console need from outside: Chromium and the npm client."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from filelock import FileLock
+
+from daemon import system
+
+TYPESCRIPT_SDK = "@modelcontextprotocol/sdk@1.32.3"
+
+
+def _cache(name):
+    folder = system.cache_folder() / "tests" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _from_apt(program, *packages):
+    """A program, installed from Debian's packages if it is missing and we may."""
+    with FileLock(_cache("apt") / "lock"):
+        if not shutil.which(program) and shutil.which("apt-get"):
+            as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+            apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+            apt += ["-o", "DPkg::Lock::Timeout=120"]
+            # One unreachable source fails the update, yet the others may well be enough.
+            subprocess.run([*apt, "update"], capture_output=True)
+            install = [*apt, "install", "--yes", "--no-install-recommends", *packages]
+            done = subprocess.run(install, capture_output=True, text=True)
+            assert done.returncode == 0, f"Install {' '.join(packages)} by hand.\n{done.stderr}"
+    return shutil.which(program)
+
+
+def chromium():
+    """How to launch it: Debian's own, or elsewhere the Chrome that the machine has."""
+    if not shutil.which("chromium") and (chrome := shutil.which("google-chrome")):
+        return {"executable_path": chrome}
+    found = _from_apt("chromium", "chromium", "fonts-dejavu-core")
+    return {"executable_path": found} if found else {"channel": "chrome"}
+
+
+def typescript_sdk():
+    """A folder in which `node` finds the official TypeScript client."""
+    npm = _from_apt("npm", "npm") or pytest.skip("npm is not installed")
+    folder = _cache(f"mcp-sdk-{TYPESCRIPT_SDK.rpartition('@')[2]}")
+    with FileLock(folder / "lock"):
+        if not (folder / "installed").exists():
+            flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
+            command = [npm, "install", "--prefix", folder, *flags, TYPESCRIPT_SDK]
+            done = subprocess.run(command, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            (folder / "installed").touch()
+    return folder
+
+
+if __name__ == "__main__":
+    chromium()
+    if shutil.which("npm"):
+        typescript_sdk()
