@@ -1,3 +1,64 @@
-from daemon.domain import Domain, Service
+from collections.abc import Iterator
 
-DOMAIN = Domain(name="music", service=Service)
+from daemon.domain import Domain, Files
+from daemon.music import reading, upkeep, writing
+from daemon.music.importer import for_import
+from daemon.music.service import Music
+from daemon.tools import gathered_write, query, task, write
+from handlers.music import clips, importing, records, songs
+from handlers.state import State
+from projections.music.files import MusicFiles
+from schemas.commands import Command
+from schemas.music import commands
+from schemas.music.events import Facts, Harvest
+
+_READS_NOTES = (commands.QueryVocab, commands.QueryPacks, commands.SearchKnowledge)
+
+
+def _involved(state: State, command: Command) -> Iterator[str]:
+    """Searches leave the clips to the watcher, since looking at every file would be slow."""
+    named: list[tuple[records.Kind, str | None]] = [
+        ("songs", getattr(command, "project", None)),
+        ("clips", getattr(command, "clip_id", None)),
+    ]
+    for kind, name in named:
+        if name:
+            entry = records.by_id(state, kind, name)
+            yield entry.path if entry else f"music/{kind}/"
+    if isinstance(command, commands.ListProjects | commands.CreateProject):
+        yield "music/songs/"
+    if isinstance(command, commands.ImportClips):
+        yield "music/"
+    if isinstance(command, _READS_NOTES):
+        yield "music/notes/"
+
+
+DOMAIN = Domain(
+    name="music",
+    service=Music,
+    tools=[
+        query(commands.GetSong, songs.get),
+        gathered_write(commands.UpdateSong, writing.for_song, Facts, songs.update),
+        task(commands.ValidateScript, reading.validate),
+        task(commands.AnalyzeSongStructure, reading.analyze),
+        query(commands.ListProjects, songs.list_projects, slow=True),
+        gathered_write(commands.CreateProject, writing.for_new_song, Facts, songs.create),
+        query(commands.GetProjectMetadata, songs.get_metadata),
+        gathered_write(commands.UpdateProjectMetadata, writing.for_metadata, Facts, songs.describe),
+        write(commands.DeleteProject, songs.delete),
+        task(commands.GetClip, reading.get_clip),
+        gathered_write(commands.SaveClip, writing.for_new_clip, Facts, clips.save),
+        gathered_write(commands.UpdateClip, writing.for_clip, Facts, clips.update),
+        gathered_write(commands.DeleteClip, writing.for_clip, Facts, clips.delete),
+        gathered_write(commands.ImportClips, for_import, Harvest, importing.decide, slow=True),
+        task(commands.QueryVocab, reading.query_vocab),
+        task(commands.QueryPacks, reading.query_packs),
+        task(commands.GetFunctionInfo, reading.function_info),
+        task(commands.SearchKnowledge, reading.search_knowledge),
+    ],
+    files=Files(MusicFiles(), lambda config: {"music": "music"}, _involved),
+    wording=records.wording,
+    check=records.check,
+    setup=upkeep.setup,
+    diagnose=upkeep.diagnose,
+)

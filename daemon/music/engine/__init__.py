@@ -1,0 +1,1 @@
+"""The real Strudel engine, in V8, in child processes."""

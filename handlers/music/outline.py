@@ -1,0 +1,206 @@
+"""The parts of a song that have names: its voices, definitions and sections.
+
+A song's voices are its labelled patterns. If it has none, they are the arguments of its final
+`stack`, or else the patterns that it defines and then arranges, or else its last expression.
+"""
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from handlers.music.syntax import Script, arguments_of, head_of, without_comments
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_SOURCES = frozenset(["s", "sound", "note", "n", "chord", "freq", "stack", "arrange", "cat", "seq"])
+_PART = "intro|verse|(?:pre-?)?chorus|bridge|build(?:-?up)?|drop|break(?:down)?|outro|main|setup"
+_HEADINGS = (
+    re.compile(r"[-=#*~_─━═]{2,}\s*(\w.*?)[\s\-=#*~_─━═]*"),
+    re.compile(r"#\s*(\w.*)"),
+    re.compile(r"\[(\w[^\]]*)\]"),
+    re.compile(r"section\s*:?\s+(\w.*)", re.IGNORECASE),
+    re.compile(rf"((?:{_PART})(?: ?\d+| [a-d])?)\s*(?::.*|\(.*\))?", re.IGNORECASE),
+)
+_LONGEST_HEADING = 120
+_NAME_IN_A_COMMENT = re.compile(r"\w[\w'-]*(?: [\w'&-]+){0,3}")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, node: "Node") -> "Span":
+        return cls(node.start_byte, node.end_byte)
+
+
+class Voice(NamedTuple):
+    name: str
+    kind: Literal["labelled", "stacked", "defined", "alone"]
+    # With its label or its `const name =`, and without.
+    whole: Span
+    body: Span
+    label: str = ""
+    # The comment that it takes its name from.
+    comment: Span | None = None
+
+    @property
+    def is_muted(self) -> bool:
+        return self.label.startswith("_") or self.label.endswith("_")
+
+    @property
+    def is_soloed(self) -> bool:
+        return self.label.startswith("S") and len(self.label) > 1 and not self.is_muted
+
+
+class Section(NamedTuple):
+    name: str
+    whole: Span
+    # What lies under its heading.
+    body: Span
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.script = Script(text)
+        self.statements = without_comments(self.script.root)
+
+    @cached_property
+    def voices(self) -> list[Voice]:
+        voices = self._labelled() or self._unlabelled()
+        names: set[str] = set()
+        for index, voice in enumerate(voices):
+            if not voice.name or voice.name in names:
+                voices[index] = voice._replace(name=f"voice_{index + 1}")
+            names.add(voices[index].name)
+        return voices
+
+    @cached_property
+    def definitions(self) -> list[Voice]:
+        """Every `const name = ...` at the top level."""
+        found = []
+        for statement in self.statements:
+            if statement.type in ("lexical_declaration", "variable_declaration"):
+                declarators = without_comments(statement)
+                for declarator in declarators:
+                    if value := declarator.child_by_field_name("value"):
+                        name = self.script.source(declarator.child_by_field_name("name"))
+                        whole = Span.of(statement if len(declarators) == 1 else declarator)
+                        found.append(Voice(name, "defined", whole, _inside_brackets(value)))
+        return found
+
+    @cached_property
+    def bare_patterns(self) -> list["Node"]:
+        """The patterns that stand as statements with no label."""
+        expressions = (_expression_of(statement) for statement in self.statements)
+        return [node for node in expressions if node and self._is_pattern(node)]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """Those that comments head, such as `// --- chorus ---`."""
+        comments = (node for node in self.script.root.named_children if node.type == "comment")
+        headed = [(name, node) for node in comments if (name := self._heading(node))]
+        ends = [node.start_byte for _, node in headed[1:]] + [len(self.script.text)]
+        sections = []
+        for (name, node), limit in zip(headed, ends, strict=False):
+            under = self.script.text[node.end_byte : limit]
+            end = node.end_byte + len(under.rstrip())
+            start = end - len(under.strip())
+            sections.append(Section(name, Span(node.start_byte, end), Span(start, end)))
+        return sections
+
+    @cached_property
+    def setup(self) -> Span | None:
+        """The statements before the first voice."""
+        first = min((voice.whole.start for voice in self.voices), default=len(self.script.text))
+        before = [statement for statement in self.statements if statement.end_byte <= first]
+        return Span(before[0].start_byte, before[-1].end_byte) if before else None
+
+    def _labelled(self) -> list[Voice]:
+        voices = []
+        for statement in self.statements:
+            body = statement.child_by_field_name("body")
+            if statement.type == "labeled_statement" and body and (node := _expression_of(body)):
+                label = self.script.source(statement.child_by_field_name("label"))
+                name = label.removeprefix("S$").strip("_$")
+                voice = Voice(name, "labelled", Span.of(statement), _inside_brackets(node), label)
+                voices.append(voice if name else self._named(voice, node))
+        return voices
+
+    def _unlabelled(self) -> list[Voice]:
+        last = _expression_of(self.statements[-1]) if self.statements else None
+        if last is None or not self._is_pattern(last):
+            return []
+        defined = {voice.name: voice for voice in self.definitions}
+        head = head_of(last)
+        layers = arguments_of(head) if self._callee(head) == "stack" else []
+        if len(layers) > 1 and all(layer.type != "spread_element" for layer in layers):
+            stacked = (Voice("", "stacked", Span.of(n), _inside_brackets(n)) for n in layers)
+            return [
+                defined.get(self.script.source(layer)) or self._named(voice, layer)
+                for layer, voice in zip(layers, stacked, strict=True)
+            ]
+        if self._callee(head) in ("arrange", "cat", "slowcat", "seq", "stepcat"):
+            used = {self.script.source(n) for n in self.script.nodes("identifier", under=head)}
+            if arranged := [voice for voice in self.definitions if voice.name in used]:
+                return arranged
+        return [self._named(Voice("", "alone", Span.of(last), _inside_brackets(last)), last)]
+
+    def _named(self, voice: Voice, node: "Node") -> Voice:
+        """After a comment beside or just above it, or else the definition that it starts from."""
+        first, last = self.script.line_of(voice.whole.start), self.script.line_of(voice.whole.end)
+        for line in (first, last, first - 1):
+            comment = self._comments.get(line)
+            if comment and (line != first - 1 or self.script.starts_line(comment.start_byte)):
+                words = _words_of(self.script.source(comment))
+                if _NAME_IN_A_COMMENT.fullmatch(words) and not self._heading(comment):
+                    return voice._replace(name=words.lower(), comment=Span.of(comment))
+        head = head_of(node)
+        return voice._replace(name=self.script.source(head) if head.type == "identifier" else "")
+
+    @cached_property
+    def _comments(self) -> dict[int, "Node"]:
+        return {self.script.line_of(node.start_byte): node for node in self.script.nodes("comment")}
+
+    def _heading(self, comment: "Node") -> str | None:
+        words = _words_of(self.script.source(comment))
+        if len(words) > _LONGEST_HEADING or not self.script.starts_line(comment.start_byte):
+            return None
+        return next((found[1] for h in _HEADINGS if (found := h.fullmatch(words))), None)
+
+    def _callee(self, node: "Node") -> str:
+        return self.script.source(node.child_by_field_name("function"))
+
+    def _is_pattern(self, node: "Node") -> bool:
+        head = head_of(node)
+        if head.type == "call_expression":
+            return self._callee(head) in _SOURCES or (
+                node.end_byte == self.statements[-1].end_byte
+                and not _is_setting(self._callee(head))
+            )
+        if head.type == "identifier":
+            return any(voice.name == self.script.source(head) for voice in self.definitions)
+        return head.type in ("string", "template_string", "parenthesized_expression")
+
+
+def _is_setting(function: str) -> bool:
+    return function.startswith(("set", "register", "init")) or function in _SETTINGS
+
+
+_SETTINGS = frozenset(["samples", "all", "each", "hush", "aliasBank", "soundAlias", "useRNG"])
+
+
+def _expression_of(statement: "Node") -> "Node | None":
+    children = without_comments(statement) if statement.type == "expression_statement" else []
+    return children[0] if children else None
+
+
+def _inside_brackets(node: "Node") -> Span:
+    while node.type == "parenthesized_expression" and without_comments(node):
+        node = without_comments(node)[0]
+    return Span.of(node)
+
+
+def _words_of(comment: str) -> str:
+    return comment.removeprefix("//").removeprefix("/*").removesuffix("*/").strip()

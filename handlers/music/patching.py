@@ -1,0 +1,236 @@
+"""Edits to a script: by line, by text, by pattern, by voice and by section."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import TypeVar
+
+from handlers.music.outline import Outline, Section, Span, Voice
+from handlers.music.records import checked_script
+from handlers.music.regexes import UserRegex
+from schemas.arguments import read_arguments
+from schemas.changes import JsonObject
+from schemas.errors import Refusal, nearest, not_found, shortened
+from schemas.music import limits
+from schemas.music.commands import Patch, UpdateSong
+
+T = TypeVar("T")
+
+_HAS_OWN_HEAD = re.compile(r"(?:\s*//.*\n)*\s*(?:[\w$]+\s*:|(?:const|let|var)\s)")
+_LONGEST_DIFF = 8000
+
+
+def patches_of(command: UpdateSong) -> Sequence[Patch]:
+    given = command.patch
+    patches = [read_arguments(given, Patch)] if isinstance(given, dict) else given
+    if len(patches) > limits.PATCHES_IN_A_CALL:
+        message = f"One call takes at most {limits.PATCHES_IN_A_CALL} patches."
+        raise Refusal("limit_exceeded", message, field="patch", limit=limits.PATCHES_IN_A_CALL)
+    return patches
+
+
+def patched(script: str, patches: Sequence[Patch]) -> str:
+    for index, patch in enumerate(patches):
+        try:
+            script = checked_script(_apply(script, patch), "script")
+        except Refusal as refusal:
+            which = f"Patch {index + 1} of {len(patches)}: " if len(patches) > 1 else ""
+            details = refusal.details | {"patch_index": index}
+            raise Refusal(refusal.code, which + refusal.message, **details) from None
+    return script
+
+
+def difference(before: str, after: str, path: str) -> JsonObject:
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    lines = list(difflib.unified_diff(old, new, path, path, n=2, lineterm=""))
+    added, removed = (sum(line.startswith(sign) for line in lines[2:]) for sign in "+-")
+    return {
+        "diff": shortened("\n".join(lines), _LONGEST_DIFF),
+        "preview": f"{added} line{'s' * (added != 1)} added, {removed} removed",
+        "lines_changed": max(added, removed),
+    }
+
+
+def _apply(script: str, patch: Patch) -> str:
+    target = patch.action.rpartition("_")[2]
+    needs_content = not patch.action.startswith(("delete", "mute", "unmute"))
+    content = _required(patch.new_content, "new_content", patch) if needs_content else ""
+    match target:
+        case "line":
+            return _by_line(script, patch, content)
+        case "text" | "pattern":
+            return _by_match(script, patch, content)
+        case "voice":
+            return _by_voice(Outline(script), patch, content)
+        case "section":
+            return _by_section(Outline(script), patch, content)
+        case "append":
+            return _as_lines(script) + _as_lines(content)
+        case "prepend":
+            return _as_lines(content) + script
+    return content
+
+
+def _required(value: T | None, field: str, patch: Patch) -> T:
+    if value is None:
+        raise Refusal("validation_error", f"{patch.action} needs {field}.", field=field)
+    return value
+
+
+def _as_lines(text: str) -> str:
+    return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _by_line(script: str, patch: Patch, content: str) -> str:
+    lines = script.removesuffix("\n").split("\n") if script else []
+    first = _required(patch.line_number, "line_number", patch)
+    last = first if patch.end_line is None else patch.end_line
+    lowest = 0 if patch.action == "insert_after_line" else 1
+    highest = len(lines) + (patch.action == "insert_before_line")
+    if not lowest <= first <= last <= highest:
+        asked = f"Line {first} is" if first == last else f"Lines {first} to {last} are"
+        message = f"{asked} not in the song, which has {len(lines)}."
+        raise Refusal("validation_error", message, field="line_number", value=first)
+    new = [] if patch.action == "delete_line" else content.removesuffix("\n").split("\n")
+    if patch.action == "insert_before_line":
+        last = first - 1
+    elif patch.action == "insert_after_line":
+        first = last + 1
+    lines[first - 1 : last] = new
+    return "\n".join(lines) + "\n" * (bool(lines) and script.endswith("\n"))
+
+
+def _by_match(script: str, patch: Patch, content: str) -> str:
+    if patch.action == "replace_text":
+        field, sought = "text", _required(patch.text or None, "text", patch)
+        spans = [found.span() for found in re.finditer(re.escape(sought), script)]
+        if len(spans) > 1 and patch.occurrence is None:
+            lines = [script.count("\n", 0, start) + 1 for start, _ in spans[:20]]
+            message = f"{shortened(sought)!r} occurs {len(spans)} times. Add more of its line, "
+            message += "or say which with occurrence."
+            raise Refusal("validation_error", message, field="occurrence", lines=lines)
+    else:
+        field, sought = "pattern", _required(patch.pattern or None, "pattern", patch)
+        spans = UserRegex(sought, field).spans(script)
+    if not spans:
+        raise _no_match(script, field, sought)
+    spans = {"all": spans, "last": spans[-1:]}.get(patch.occurrence or "", spans[:1])
+    if len(spans) * len(content) > limits.SCRIPT_CHARACTERS:
+        message = f"The script would be longer than {limits.SCRIPT_CHARACTERS:,} characters."
+        raise Refusal("limit_exceeded", message, limit=limits.SCRIPT_CHARACTERS)
+    pieces, done = [], 0
+    for start, end in spans:
+        cut = end if "after" in patch.action else start
+        pieces += [script[done:cut], content]
+        done = end if patch.action.startswith("replace") else cut
+    return "".join(pieces) + script[done:]
+
+
+def _no_match(script: str, field: str, sought: str) -> Refusal:
+    if sought in script:
+        suggestion: str | None = "It occurs literally: use replace_text, or escape ( ) * . [ ] $"
+    else:
+        lines = {shortened(line.strip()) for line in script.split("\n")[:2000]}
+        suggestion = nearest(sought, lines, cutoff=0.4)
+    message = f"The {field} {shortened(sought)!r} is not in the song."
+    return Refusal(
+        "not_found", message, field=field, value=shortened(sought), suggestion=suggestion
+    )
+
+
+def _by_voice(outline: Outline, patch: Patch, content: str) -> str:
+    script = outline.script.text
+    voice = _voice_called(outline, _required(patch.voice, "voice", patch))
+    whole, body = voice.whole, voice.body
+    match patch.action:
+        case "replace_voice":
+            has_head = _HAS_OWN_HEAD.match(content)
+            return _replaced(script, whole if has_head else body, content.strip())
+        case "append_to_voice":
+            dot = "" if content.lstrip().startswith(".") else "."
+            return _replaced(script, Span(body.end, body.end), dot + content.rstrip())
+        case "insert_after_voice" if voice.kind == "stacked":
+            indent = " " * (outline.script.column_of(whole.start) - 1)
+            added = f"\n{indent}{content.strip().rstrip(',')}"
+            if after := re.compile(r",[ \t]*(?://.*)?$", re.MULTILINE).match(script, whole.end):
+                return _replaced(script, Span(after.end(), after.end()), added + ",")
+            return _replaced(script, Span(whole.end, whole.end), "," + added)
+        case "insert_after_voice":
+            return _inserted_below(script, whole.end, content)
+        case "delete_voice":
+            comma = (
+                re.compile(r"\s*,").match(script, whole.end) if voice.kind == "stacked" else None
+            )
+            spans = [Span(whole.start, comma.end() if comma else whole.end)]
+            if voice.comment and not whole.start < voice.comment.start < spans[0].end:
+                spans.append(voice.comment)
+            for span in sorted(spans, reverse=True):
+                script = _removed(script, span)
+            return script
+    return _silenced(script, voice, patch.action == "mute_voice")
+
+
+def _silenced(script: str, voice: Voice, is_muted: bool) -> str:
+    if voice.label:
+        label = voice.label.strip("_") or "$"
+        head = Span(voice.whole.start, voice.whole.start + len(voice.label))
+        if is_muted == voice.is_muted:
+            return script
+        return _replaced(script, head, "_" * is_muted + label)
+    sounding = script[voice.body.start : voice.body.end].removesuffix(".hush()")
+    return _replaced(script, voice.body, sounding + ".hush()" * is_muted)
+
+
+def _voice_called(outline: Outline, name: str) -> Voice:
+    numbered = {f"voice_{number}": voice for number, voice in enumerate(outline.voices, 1)}
+    named = {voice.name: voice for voice in (*outline.definitions, *outline.voices)}
+    labels = {voice.label: voice for voice in outline.voices if "$" not in voice.label}
+    return _called(name.removesuffix(":"), numbered | labels | named, "voice", list(named))
+
+
+def _called(name: str, known: dict[str, T], kind: str, listed: list[str]) -> T:
+    by_case = {key.casefold(): value for key, value in known.items() if key}
+    if found := (name and known.get(name)) or by_case.get(name.casefold()):
+        return found
+    refusal = not_found(kind, name, listed, field=kind)
+    message = f"{refusal.message} The song has: {shortened(', '.join(listed)) or 'none'}."
+    raise Refusal("not_found", message, **refusal.details)
+
+
+def _by_section(outline: Outline, patch: Patch, content: str) -> str:
+    script = outline.script.text
+    known = {
+        voice.name: Section(voice.name, voice.whole, voice.body) for voice in outline.definitions
+    }
+    if setup := outline.setup:
+        known["setup"] = Section("setup", setup, setup)
+    if voices := sorted(voice.whole for voice in outline.voices):
+        span = Span(voices[0].start, voices[-1].end)
+        known["voices"] = Section("voices", span, span)
+    known |= {section.name: section for section in outline.sections}
+    section = _called(_required(patch.section, "section", patch), known, "section", list(known))
+    if patch.action == "delete_section":
+        return _removed(script, section.whole)
+    if patch.action == "insert_after_section" or section.body.start == section.body.end:
+        return _inserted_below(script, section.whole.end, content)
+    is_whole = section not in outline.sections and _HAS_OWN_HEAD.match(content)
+    return _replaced(script, section.whole if is_whole else section.body, content.strip())
+
+
+def _replaced(script: str, span: Span, content: str) -> str:
+    return script[: span.start] + content + script[span.end :]
+
+
+def _inserted_below(script: str, offset: int, content: str) -> str:
+    end = script.find("\n", offset)
+    end = len(script) if end < 0 else end
+    return _replaced(script, Span(end, end), "\n" + content.removesuffix("\n"))
+
+
+def _removed(script: str, span: Span) -> str:
+    """With its line, if nothing else is on it."""
+    start = script.rfind("\n", 0, span.start) + 1
+    rest, newline, _ = script[span.end :].partition("\n")
+    if script[start : span.start].strip() or rest.strip():
+        return _replaced(script, span, "")
+    return _replaced(script, Span(start, span.end + len(rest + newline)), "")

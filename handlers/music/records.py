@@ -1,0 +1,205 @@
+"""How songs, clips and notes are named and held.
+
+Each is one subject, named after its file. Its group is that name without case or punctuation, so
+that any spelling finds it at once and two names that one disk could confuse share a group. A song
+or clip is `{"header": {...}, "code": "..."}`. A note is `{"text": "..."}`, and all notes share one
+group, since what is known comes from all of them together.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import msgspec
+
+from handlers.history.wording import describe
+from handlers.state import State
+from schemas.changes import Change, Json, JsonObject, Subject
+from schemas.errors import Refusal, not_found, shortened
+from schemas.music import limits
+
+Kind: TypeAlias = Literal["songs", "clips"]
+
+NOTES = "notes"
+SUFFIXES = {"songs": ".js", "clips": ".js", "notes": ".md"}
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
+_LONGEST_STEM_BYTES = 200
+
+
+class Entry(NamedTuple):
+    subject: Subject
+    value: JsonObject
+
+    @property
+    def id(self) -> str:
+        return self.subject.name
+
+    @property
+    def header(self) -> JsonObject:
+        header: JsonObject = self.value["header"]
+        return header
+
+    @property
+    def code(self) -> str:
+        return str(self.value["code"])
+
+    @property
+    def name(self) -> str:
+        name = self.header.get("name")
+        return name if isinstance(name, str) and name.strip() else self.id
+
+    @property
+    def path(self) -> str:
+        return path_of(self.subject)
+
+
+def slug(name: str) -> str:
+    """A name as a file's stem that is legal on every system."""
+    folded = unicodedata.normalize("NFC", name.replace("#", " sharp ")).casefold()
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
+    stem = "_".join(kept.split()).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+    return stem.rstrip("_") + "_" * bool(_RESERVED_ON_WINDOWS.fullmatch(stem))
+
+
+def subject_of(kind: str, stem: str) -> Subject:
+    return Subject(NOTES if kind == NOTES else f"{kind}/{slug(stem)}", stem)
+
+
+def kind_of(subject: Subject) -> str:
+    return subject.group.partition("/")[0]
+
+
+def path_of(subject: Subject) -> str:
+    kind = kind_of(subject)
+    return f"music/{kind}/{subject.name}{SUFFIXES[kind]}"
+
+
+def entries(state: State, kind: Kind) -> Iterator[Entry]:
+    prefix = f"{kind}/"
+    for group, values in state.groups.items():
+        if group.startswith(prefix):
+            yield from (Entry(Subject(group, name), value) for name, value in values.items())
+
+
+def by_id(state: State, kind: Kind, name: str) -> Entry | None:
+    group = subject_of(kind, name).group
+    values = state.group(group)
+    stem = name if name in values else min(values, default=None)
+    return None if stem is None else Entry(Subject(group, stem), values[stem])
+
+
+def lookup(state: State, kind: Kind, name: str) -> Entry | None:
+    """By its file's name, or else by the name in its header."""
+    if entry := by_id(state, kind, name) or by_id(state, kind, name.removesuffix(".js")):
+        return entry
+    folded = name.casefold()
+    named = (entry for entry in entries(state, kind) if entry.name.casefold() == folded)
+    return min(named, key=lambda entry: entry.id, default=None)
+
+
+def song(state: State, name: str) -> Entry:
+    if entry := lookup(state, "songs", name):
+        return entry
+    refuse_unreadable(state, "songs", name)
+    raise not_found("project", name, (entry.id for entry in entries(state, "songs")), "project")
+
+
+def refuse_unreadable(state: State, kind: Kind, name: str) -> None:
+    for path, problem in state.problems(f"music/{kind}/").items():
+        if slug(path.split("/", 2)[2].removesuffix(".js")) == slug(name):
+            raise Refusal("conflict", f"{path} cannot be read. {problem}", path=path)
+
+
+def checked_name(name: str) -> str:
+    name = name.strip()
+    if len(name) > limits.NAME_CHARACTERS:
+        message = f"A name has at most {limits.NAME_CHARACTERS} characters."
+        raise Refusal("limit_exceeded", message, field="name", limit=limits.NAME_CHARACTERS)
+    if not slug(name) or any(unicodedata.category(c) in ("Cc", "Zl", "Zp") for c in name):
+        message = f"{name!r} cannot be a name, which is one line with a letter or digit in it."
+        raise Refusal("validation_error", message, field="name", value=name)
+    return name
+
+
+def checked_script(script: str, field: str) -> str:
+    """With the line ends that reading its file would give."""
+    if len(script) > limits.SCRIPT_CHARACTERS:
+        message = (
+            f"The {field} is longer than the limit of {limits.SCRIPT_CHARACTERS:,} characters."
+        )
+        raise Refusal("limit_exceeded", message, field=field, limit=limits.SCRIPT_CHARACTERS)
+    if "\0" in script:
+        raise Refusal("validation_error", f"The {field} holds a NUL character.", field=field)
+    return script.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+
+
+def record(header: JsonObject, code: str) -> JsonObject:
+    header = {key: value for key, value in header.items() if value not in (None, "", [], {})}
+    if len(msgspec.json.encode(header)) > limits.METADATA_BYTES:
+        message = f"Metadata and data together have a limit of {limits.METADATA_BYTES:,} bytes."
+        raise Refusal("limit_exceeded", message, field="data", limit=limits.METADATA_BYTES)
+    return {"header": header, "code": code}
+
+
+def with_data(header: JsonObject, data: JsonObject | None, merge: bool) -> JsonObject:
+    if data is None:
+        return header
+    return header | {"data": _merged(header.get("data"), data) if merge else data}
+
+
+def _merged(old: Json, new: Json) -> Json:
+    """JSON Merge Patch (RFC 7396)."""
+    if not isinstance(new, dict):
+        return new
+    merged = dict(old) if isinstance(old, dict) else {}
+    for key, value in new.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = _merged(merged.get(key), value)
+    return merged
+
+
+def require_confirmation(confirm: bool, what: str) -> None:
+    if not confirm:
+        message = f"Pass confirm: true to delete {shortened(what)}. Undo can bring it back."
+        raise Refusal("validation_error", message, field="confirm", suggestion="confirm: true")
+
+
+def wording(change: Change) -> str:
+    label = f"{kind_of(change.subject)[:-1]} {change.subject.name}"
+    if change.before is None or change.after is None:
+        return describe(label, change)
+    headers = [
+        {key: value for key, value in side.get("header", {}).items() if key != "modified"}
+        for side in (change.before, change.after)
+    ]
+    old, new = (side.get("code", side.get("text")) for side in (change.before, change.after))
+    if old == new:
+        return describe(label, Change(change.subject, *headers))
+    said = f"{label}: {_first_difference(old.splitlines(), new.splitlines())}"
+    if headers[0] != headers[1]:
+        said += describe("", Change(change.subject, *headers)).replace(":", ",", 1)
+    return said
+
+
+def _first_difference(old: list[str], new: list[str]) -> str:
+    pairs = enumerate(zip(old, new, strict=False))
+    index = next((i for i, (one, other) in pairs if one != other), min(len(old), len(new)))
+    if len(new) < len(old):
+        return f"line {index + 1} removed: {shortened(old[index].strip(), 80)}"
+    if index == len(new):
+        return "line ends changed"
+    verb = "added" if len(new) > len(old) else "is now"
+    return f"line {index + 1} {verb}: {shortened(new[index].strip(), 80)}"
+
+
+def check(before: State, after: State, changes: Sequence[Change]) -> None:
+    """Refuse to bring back a file whose name has since been taken in another spelling."""
+    for group in {change.subject.group for change in changes}:
+        names = after.group(group)
+        is_new = len(names) > max(len(before.group(group)), 1)
+        if is_new and group.startswith(("songs/", "clips/")):
+            message = f"{' and '.join(sorted(names))} would have the same name. Delete one first."
+            raise Refusal("conflict", message)

@@ -1,0 +1,27 @@
+"""The real engine in this process, for tests that run hundreds of scripts.
+
+One engine serves them all, which is ten times as quick. So none may change Strudel's globals.
+"""
+
+from functools import cache
+
+from daemon.music.engine.bundle import bundle_path
+from daemon.music.engine.worker import Engine
+from daemon.music.library import starter_knowledge
+from daemon.music.service import Checked
+from handlers.music.outline import Outline
+from handlers.music.verdict import judge, probe_of
+
+
+@cache
+def _shared():
+    return Engine(bundle_path())
+
+
+def check(script, fresh=False):
+    engine = Engine(bundle_path()) if fresh else _shared()
+    outline = Outline(script)
+    run = engine.run(probe_of(outline))
+    if fresh:
+        engine.close()
+    return Checked(outline, run, judge(outline, run, starter_knowledge().packs))
