@@ -13,6 +13,7 @@ from daemon import system
 from daemon.bus.client import BusClient, Caller
 from daemon.bus.wire import new_id
 from daemon.processes import Launcher
+from daemon.upgrade import stop_if_older
 from daemon.workspace import Workspace
 from schemas.changes import Json, JsonObject
 from schemas.errors import Refusal
@@ -32,6 +33,7 @@ def with_daemon(
     workspace: Workspace, work: Callable[[Caller], Awaitable[T]], session: str | None = None
 ) -> T:
     """Do some work over the bus, starting the daemon if none runs."""
+    stop_if_older(workspace)
     launcher = Launcher(workspace)
     launcher.begin()
 

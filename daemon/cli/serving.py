@@ -20,6 +20,7 @@ from daemon.cli.bus_options import (
 from daemon.cli.common import JsonOption, WorkspaceOption, ask, report, say
 from daemon.domains import chosen_toolsets
 from daemon.processes import ALREADY_RUNNING, Launcher, daemon_process, find_daemon
+from daemon.upgrade import stop_if_older
 from daemon.workspace import Workspace
 from schemas.changes import JsonObject
 from schemas.errors import Refusal
@@ -80,7 +81,9 @@ def mcp(
     elif name:
         raise Refusal("validation_error", "--name goes with --bus.")
     else:
-        launcher = Launcher(*_chosen(workspace, characters))
+        found, overrides = _chosen(workspace, characters)
+        stop_if_older(found)
+        launcher = Launcher(found, overrides)
         # The daemon starts up while the MCP SDK is being imported.
         launcher.begin()
         client = BusClient(launcher.running)
@@ -108,17 +111,38 @@ def daemon(
 
 
 @app.command()
-def start(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+def start(
+    workspace: WorkspaceOption = None,
+    at_login: Annotated[bool, typer.Option("--at-login", help="And at every login.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Start the daemon in the background."""
-    report(lambda: ask(Workspace.find(workspace), "get_status"), as_json, _status_lines)
+    found = Workspace.find(workspace)
+    report(lambda: ask(found, "get_status"), as_json, _status_lines)
+    if at_login:
+        from daemon.login import login_entry
+
+        entry = login_entry(found)
+        entry.add()
+        typer.echo(f"It will start at login, through {entry.path}.", err=as_json)
 
 
 @app.command()
-def stop(workspace: WorkspaceOption = None) -> None:
+def stop(
+    workspace: WorkspaceOption = None,
+    at_login: Annotated[
+        bool, typer.Option("--at-login", help="And no longer start it at login.")
+    ] = False,
+) -> None:
     """Stop the daemon and all that it started."""
     from daemon.stopping import stop_daemon
 
     found = Workspace.find(workspace)
+    if at_login:
+        from daemon.login import login_entry
+
+        was_set = login_entry(found).remove()
+        say("It will no longer start at login." if was_set else "It was not set to start at login.")
     say("Stopped." if stop_daemon(found) else f"No daemon was serving {found.root}.")
 
 
