@@ -13,6 +13,11 @@ test *options:
     backline setup
     pytest -n 3 --dist loadfile {{options}}
 
+# Kill the daemon, its bus, its workers and its adapters 200 times under load. Takes --rounds, --seed.
+faults *options:
+    backline setup
+    python -m tests.faults {{options}}
+
 # Check style, types and the import rules.
 lint:
     ruff check .

@@ -13,6 +13,7 @@ from daemon.commit import outcome
 from daemon.core import Core
 from daemon.domain import Call, Host
 from daemon.domains import Route, routes
+from daemon.followers import Follower, consulted
 from schemas.arguments import read_arguments
 from schemas.changes import Json
 from schemas.commands import Envelope, Write
@@ -97,7 +98,16 @@ class Dispatcher:
                 if is_write:
                     raise
             call.state = call.host.state()
-        return await self._tools[route.command].run(call, command)
+        tool, followers = self._tools[route.command], set[Follower]()
+        consulted.set(followers)
+        try:
+            return await tool.run(call, command)
+        except Refusal:
+            raise
+        except Exception:
+            if call.position or not any([await follower.suspect() for follower in followers]):
+                raise
+        return await tool.run(call, command)
 
 
 def _encoded(reply: Json) -> Response:

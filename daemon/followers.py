@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 from daemon.log.journal import Journal
 from schemas.changes import JsonObject
@@ -14,6 +16,10 @@ from schemas.records import Progress, Record
 log = logging.getLogger(__name__)
 
 _LONGEST_RETRY_SECONDS = 30.0
+_SECONDS_BETWEEN_SUSPICIONS = 600.0
+
+# The followers that the present call has waited for.
+consulted: ContextVar[set["Follower"]] = ContextVar("consulted")
 
 
 class Projection(ABC):
@@ -46,6 +52,7 @@ class Follower:
         self.position: int | None = None
         self._journal = journal
         self._error: str | None = None
+        self._trusted_until = 0.0
         self._started = asyncio.Event()
         self._lock = asyncio.Lock()
         if not projection.lazy:
@@ -69,6 +76,7 @@ class Follower:
     async def caught_up(self, report: Callable[[Progress], None] | None = None) -> None:
         """Bring it up to the present head, or refuse as unavailable."""
         self._started.set()
+        consulted.get(set()).add(self)
         target = self._journal.head
         if self.position is not None and self.position >= target:
             return
@@ -111,6 +119,17 @@ class Follower:
     async def _reset(self) -> None:
         self.position = None
         await self.projection.discard()
+
+    async def suspect(self) -> bool:
+        """A read of it failed, and some damage shows only then. Returns whether it was emptied."""
+        if not self.projection.lazy or time.monotonic() < self._trusted_until:
+            return False
+        # If the fault is in the read, rebuilding again and again would only cost time.
+        self._trusted_until = time.monotonic() + _SECONDS_BETWEEN_SUSPICIONS
+        log.warning("A read of the %s projection failed, so it starts afresh", self.projection.name)
+        async with self._lock:
+            await self._reset()
+        return True
 
     async def rebuild(self, report: Callable[[Progress], None]) -> None:
         """One that is not in use is only emptied; its first read fills it."""

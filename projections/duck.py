@@ -1,5 +1,7 @@
 """A disposable DuckDB file that stores its log position together with its rows."""
 
+import os
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from schemas.changes import Json, JsonObject
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_ROOM_BYTES = 64 * 1024 * 1024
 _SETTINGS: JsonObject = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
@@ -89,8 +92,9 @@ class DuckTables:
     def discard(self) -> None:
         with self._lock:
             self.close()
-            self._path.unlink(missing_ok=True)
-            self._path.with_name(self._path.name + ".wal").unlink(missing_ok=True)
+            if os.access(self._path.parent, os.W_OK):
+                self._path.unlink(missing_ok=True)
+                self._path.with_name(self._path.name + ".wal").unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:
@@ -102,6 +106,15 @@ class DuckTables:
         import duckdb
 
         if self._connection is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = duckdb.connect(self._path, config=_SETTINGS)
+            place = self._path if _has_room(self._path.parent) else ":memory:"
+            self._connection = duckdb.connect(place, config=_SETTINGS)
         return self._connection
+
+
+def _has_room(folder: Path) -> bool:
+    """On a full or read-only disk the tables are built in memory, so that reads go on."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > _ROOM_BYTES
+    except OSError:
+        return False

@@ -85,6 +85,7 @@ def replace_log(
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         with closing(LogStore(workspace.log_file)) as store:
+            store.note_head()
             settle_identity(workspace, store)
             # The newest backup must be of the history that now counts.
             if config.backups.keep:
