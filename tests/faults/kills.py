@@ -116,7 +116,9 @@ class Trial:
         eventually(lambda: not any(map(is_alive, self._seen_processes)))
         self._audit.check(self.sessions())
         self.records = studio.json("verify")["records"]
-        assert "Traceback" not in (said := (studio.workspace.private / "daemon.log").read_text()), said
+        assert "Traceback" not in (said := (studio.workspace.private / "daemon.log").read_text()), (
+            said
+        )
 
     def sessions(self):
         return [self._batches, *(s for client in self._clients for s in client.sessions)]
@@ -167,7 +169,8 @@ class Trial:
         def workers():
             return [p for p in self._family()[1:] if is_alive(p) and "nats" not in p.name()]
 
-        if "music" not in DOMAINS: return
+        if "music" not in DOMAINS:
+            return
         victim = self._random.choice(eventually(workers, 120))
         self._struck_at = time.monotonic()
         victim.kill()

@@ -16,6 +16,7 @@ from schemas import config
 from schemas.errors import Refusal
 from schemas.records import Traffic
 from tests.spine.notes import Desk, asynchronous
+from tests.spine.roster import flip_bit_in
 
 RECORDS = 40
 
@@ -45,13 +46,6 @@ def flip(path, offset, bit=0):
     path.write_bytes(data)
 
 
-def flip_in(path, text):
-    """Every copy, since a page can keep a stale one in its unused space."""
-    data = path.read_bytes()
-    assert text in data
-    path.write_bytes(data.replace(text, text[:-1] + bytes([text[-1] ^ 1])))
-
-
 def damage_in(path):
     with pytest.raises(DamagedLog) as caught:
         verify(path)
@@ -69,7 +63,7 @@ def test_a_whole_log_verifies(desk):
 
 
 def test_a_flipped_bit_is_found_with_its_record(desk):
-    flip_in(desk.workspace.log_file, b'"after":"word-017')
+    flip_bit_in(desk.workspace.log_file, b'"after":"word-017')
     damage = damage_in(desk.workspace.log_file)
     assert damage.position == 17 and "backline restore" in damage.message
 
@@ -135,7 +129,7 @@ def test_a_log_from_a_later_version_is_refused_untouched(desk):
 
 @asynchronous
 async def test_nothing_is_built_on_damage_that_lies_before_the_snapshot(desk):
-    flip_in(desk.workspace.log_file, b'"after":"word-005')
+    flip_bit_in(desk.workspace.log_file, b'"after":"word-005')
     await desk.start()
     desk.journal.check()
     with pytest.raises(Refusal, match="record 5 fails its checksum"):
@@ -149,7 +143,7 @@ async def test_a_deleted_or_damaged_snapshot_is_rebuilt(desk, left):
     snapshot = desk.workspace.tables / "snapshot"
     whole = snapshot.read_bytes()
     if left == "flipped":
-        flip_in(snapshot, b"word-040")
+        flip_bit_in(snapshot, b"word-040")
     elif left is None:
         snapshot.unlink()
     else:
