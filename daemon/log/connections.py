@@ -15,7 +15,6 @@ class Connections:
         self._path = path
         self._idle: deque[sqlite3.Connection] = deque()
         self._writer: sqlite3.Connection | None = None
-        self._has_frozen_readers = False
 
     @contextmanager
     def reader(self) -> Iterator[sqlite3.Connection]:
@@ -41,14 +40,13 @@ class Connections:
             ahead = self._path.with_name(f"{self._path.name}-wal")
             if ahead.exists() and ahead.stat().st_size:
                 raise
-            self._has_frozen_readers = True
             return self._connect("mode=ro&immutable=1")
 
     def writer(self, create: bool = False) -> sqlite3.Connection:
         if self._writer is None:
+            # Readers that were opened on a read-only disk would hold the writer back, or miss it.
+            self._close_readers()
             self._writer = self._connect("mode=rwc" if create else "mode=rw")
-        if self._has_frozen_readers:
-            self._has_frozen_readers = False
             self._close_readers()
         return self._writer
 

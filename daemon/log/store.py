@@ -138,7 +138,6 @@ class LogStore:
         if version <= 0 and not may_create:
             raise DamagedLog(self.path, "it is missing or empty", 1)
         if version <= 0:
-            self._connections.close()
             self._connections.writer(create=True).executescript(
                 f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA}"
                 f"INSERT INTO meta VALUES ('workspace_id', '{new_token()}');"
@@ -147,7 +146,6 @@ class LogStore:
 
     def use_write_ahead_log(self) -> None:
         """Turn a backup, which is a single file, into a log that can be read while it grows."""
-        self._connections.close()
         self._connections.writer().execute("PRAGMA journal_mode = WAL")
 
     @property
@@ -256,7 +254,8 @@ class LogStore:
                 if db.in_transaction:
                     db.execute("ROLLBACK")
         except sqlite3.OperationalError as error:
-            # Connections made on a read-only disk stay read-only, so start afresh next time.
+            # A connection made on a read-only disk stays read-only, so start afresh next time;
+            # but reopening replays the write-ahead log, and with it any commit that is in doubt.
             if _code(error) in _CANNOT_WRITE and not self._in_doubt:
                 self._connections.close()
             raise

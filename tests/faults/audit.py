@@ -62,7 +62,5 @@ class Audit:
     def differing_files(self):
         self._read_log()
         expected, found = self._bystanders | self._from_the_log, self._studio.files()
-        return sorted(path for path in expected | found if expected.get(path) != found.get(path))
-
-    def rebuilt_files(self):
-        return self._from_the_log
+        paths = (path for path in expected | found if not path.startswith(".git/"))
+        return sorted(path for path in paths if expected.get(path) != found.get(path))

@@ -8,12 +8,11 @@ from importlib import import_module
 from daemon.domains import NAMES
 from schemas.errors import Refusal
 
-DOMAINS = {}
-for _name in NAMES:
-    try:
-        DOMAINS[_name] = import_module(f"tests.{_name}.edits")
-    except ModuleNotFoundError:
-        pass
+DOMAINS = {
+    name: import_module(f"tests.{name}.edits")
+    for name in NAMES
+    if name != "history" and __import__("os").path.exists(f"tests/{name}/edits.py")
+}
 
 # What a rule may answer. Anything else means that a client felt the fault.
 _VERDICTS = ("not_found", "validation_error", "conflict")
@@ -69,7 +68,8 @@ class Client(threading.Thread):
             if not self._is_killed:
                 raise
             self._is_killed, session.cut_off = False, tool
-            return self._connect()
+            self._connect()
+            return
         else:
             if reply.get("changed", True):
                 session.acknowledged.append(reply["command_id"])

@@ -1,6 +1,7 @@
 """A small disk that really fills up or turns read-only. Runs inside a mount namespace."""
 
 import errno
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -84,8 +85,6 @@ def read_only(disk, studio):
 
 
 if __name__ == "__main__":
-    import os
-
     scenario, disk = globals()[sys.argv[1]], Path(sys.argv[2])
     mount("-t", "tmpfs", "-o", "size=12m", "small", disk)
     if scenario is full:

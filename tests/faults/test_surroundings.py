@@ -18,7 +18,7 @@ from tests.harness import Studio, eventually
 from tests.spine.looking import records
 from tests.spine.roster import MOVE, call, damage_on_disk, damage_to, lay_out
 
-# Python reads this at start-up, so the daemon and the adapter both see the clock that the test sets.
+# Python reads this at start-up, so the daemon and the adapter see the clock that the test sets.
 _MOVABLE_CLOCK = """
 import os, time
 from pathlib import Path
@@ -52,7 +52,9 @@ def test_sleep_and_a_clock_that_steps_back_disturb_neither_order_nor_undo(tmp_pa
         agent.call("update_move", **damage_to(53))
         first, _, last = (record.command.time for record in records(studio)[1:])
         assert last < first - 3600
-        lines = [entry["line"] for entry in agent.call("get_history", tool="update_move")["entries"]]
+        lines = [
+            entry["line"] for entry in agent.call("get_history", tool="update_move")["entries"]
+        ]
         assert [line[-2:] for line in lines] == ["53", "52", "51"]
         agent.call("undo")
         assert damage_on_disk(studio) == 52

@@ -37,7 +37,7 @@ def set_damage(studio, value):
 
 
 def damage_in_log(studio):
-    return call(studio, "get_move", character_id="moss", move_input="5L")["move_data"]["damage"]
+    return call(studio, "get_move", character_id="moss", move_input="5L")["damage"]
 
 
 def damage_on_disk(studio):

@@ -169,7 +169,8 @@ def test_a_move_keeps_the_id_and_a_copy_gets_its_own(studio, tmp_path, monkeypat
     copy = shutil.copytree(studio.root, tmp_path / "copy")
     assert original != identity(copy) == identity(copy) and identity(studio.root) == original
 
-    assert identity(moved := studio.root.rename(tmp_path / "moved")) == original
+    moved = studio.root.rename(tmp_path / "moved")
+    assert identity(moved) == original
     on_another_disk = shutil.copytree(moved, tmp_path / "another disk")
     shutil.rmtree(moved)
     assert identity(on_another_disk) == original
