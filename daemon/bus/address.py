@@ -6,6 +6,7 @@ import ipaddress
 import logging
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
@@ -185,9 +186,17 @@ def _is_numeric(host: str | None) -> bool:
     return True
 
 
+@cache
+def bus_errors() -> tuple[type[Exception], ...]:
+    """What a lost connection can raise. uvloop's word for a closed socket is RuntimeError."""
+    from nats.errors import Error
+
+    return Error, OSError, RuntimeError
+
+
 async def disconnect(bus: "Client") -> None:
     """Even when cancelled, and even from a server that has stopped reading."""
-    with contextlib.suppress(OSError, RuntimeError):
+    with contextlib.suppress(*bus_errors()):
         await asyncio.wait_for(asyncio.shield(bus.close()), 2)
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import msgspec
 
 from daemon.bus import wire
-from daemon.bus.address import Whereabouts, connect, disconnect
+from daemon.bus.address import Whereabouts, bus_errors, connect, disconnect
 from daemon.domains import routes
 from schemas.arguments import check_plain_json
 from schemas.changes import Json, JsonObject
@@ -73,8 +73,6 @@ class BusClient:
             return refused(refusal)
 
     async def _send(self, command: Envelope, on_progress: OnProgress | None) -> Response:
-        from nats.errors import Error
-
         route = routes().get(command.tool)
         if route is None:
             raise not_found("tool", command.tool, routes())
@@ -91,7 +89,7 @@ class BusClient:
                 subject = wire.command_subject(self._workspace_id, route.domain, route.tool)
                 if response := await self._attempt(bus, subject, data, command.id, on_progress):
                     return response
-            except (Error, OSError) as error:
+            except bus_errors() as error:
                 cause = f" ({error})"
                 log.debug("%s will be sent again: %r", command.tool, error)
             # Another call may have connected anew by now.

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import msgspec
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.errors import Error
 
 from daemon.bus import wire
+from daemon.bus.address import bus_errors
 from daemon.bus.client import refused, too_large
 from daemon.followers import Projection
 from schemas.arguments import check_plain_json, too_deep
@@ -55,7 +55,7 @@ class Endpoint(Projection):
         if self._sending:
             await asyncio.wait(self._sending, timeout=seconds)
         if self._bus and self._bus.is_connected:
-            with contextlib.suppress(Error, OSError):
+            with contextlib.suppress(*bus_errors()):
                 await self._bus.flush(timeout=1)
 
     async def _receive(self, message: Msg) -> None:
@@ -98,7 +98,7 @@ class Endpoint(Projection):
     ) -> None:
         # If the bus is gone, the caller sends its command again and gets this reply then.
         if inbox and self._bus:
-            with contextlib.suppress(Error, OSError):
+            with contextlib.suppress(*bus_errors()):
                 await wire.publish(self._bus, inbox, msgspec.json.encode(answer), headers=headers)
 
     async def _say_if_working(self, message: Msg) -> None:
@@ -111,7 +111,7 @@ class Endpoint(Projection):
     async def apply(self, records: Sequence[Record]) -> None:
         for record in records:
             while True:
-                with contextlib.suppress(Error, OSError):
+                with contextlib.suppress(*bus_errors()):
                     await self._publish(await self._connected(), record)
                     break
                 await asyncio.sleep(0.1)

@@ -16,11 +16,10 @@ import anyio
 import msgspec
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.errors import Error
 
 from daemon import VERSION
 from daemon.bus import wire
-from daemon.bus.address import BusAddress, connect, disconnect, outside_address
+from daemon.bus.address import BusAddress, bus_errors, connect, disconnect, outside_address
 from daemon.bus.directory import Listing, unreachable
 from daemon.bus.endpoint import Endpoint
 from daemon.bus.server import private_server
@@ -35,12 +34,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
+_LOOK_SECONDS = 0.5
 _FIRST_LOOK_SECONDS = 5.0
 
 
 class _Link(NamedTuple):
     bus: Client
     closed: asyncio.Event
+
+    async def lost(self) -> None:
+        # nats-py never calls back if the connection breaks while it has something left to send.
+        while self.bus.is_connected and not self.closed.is_set():
+            with anyio.move_on_after(_LOOK_SECONDS):
+                await self.closed.wait()
 
 
 class Presence:
@@ -82,7 +88,7 @@ class Presence:
 
         try:
             async with anyio.create_task_group() as tasks:
-                with contextlib.suppress(Error, OSError):
+                with contextlib.suppress(*bus_errors()):
                     if replica.is_superseded:
                         # The workspace's subjects now belong to the other daemon.
                         workspace_id += f"-{secrets.token_hex(4)}"
@@ -128,7 +134,7 @@ class Presence:
                     finally:
                         await disconnect(link.bus)
                 log.warning("The bus was lost; bringing it back")
-            except (Error, OSError, Refusal) as error:
+            except (Refusal, *bus_errors()) as error:
                 # A server that dies while it starts deserves another try; a missing one does not.
                 if not self._has_served and isinstance(error, Refusal):
                     raise
@@ -152,7 +158,7 @@ class Presence:
             core.running.save(self._run_folder)
             self._has_served = True
             log.info("Backline %s is serving %s on %s", VERSION, core.workspace.root, address.url)
-            await link.closed.wait()
+            await link.lost()
         finally:
             core.running = None
 

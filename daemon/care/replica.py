@@ -6,9 +6,9 @@ import logging
 import sqlite3
 
 from nats.aio.client import Client
-from nats.errors import Error
 from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
+from daemon.bus.address import bus_errors
 from daemon.care.identity import writer_of
 from daemon.care.stream import Reached, Stream, pack
 from daemon.log.journal import Journal
@@ -55,7 +55,7 @@ class Replica:
                 if reached := await self._resume(stream):
                     retry = 0.1
                     await self._follow(stream, reached, is_declared)
-            except (Error, OSError, sqlite3.Error, DamagedLog) as error:
+            except (DamagedLog, sqlite3.Error, *bus_errors()) as error:
                 self._note(error)
                 is_declared = False
                 await asyncio.sleep(retry)

@@ -116,9 +116,8 @@ class Trial:
         eventually(lambda: not any(map(is_alive, self._seen_processes)))
         self._audit.check(self.sessions())
         self.records = studio.json("verify")["records"]
-        assert "Traceback" not in (said := (studio.workspace.private / "daemon.log").read_text()), (
-            said
-        )
+        said = (studio.workspace.private / "daemon.log").read_text()
+        assert "Traceback" not in said, said[said.index("Traceback") - 200 :][:5000]
 
     def sessions(self):
         return [self._batches, *(s for client in self._clients for s in client.sessions)]

@@ -140,3 +140,14 @@ def test_the_token_is_only_in_files_that_the_owner_alone_can_read(shared_studio,
     daemon = psutil.Process(running.process.pid)
     assert token not in str([process.cmdline() for process in (daemon, *daemon.children())])
     assert token not in json.dumps(ask(shared_studio.workspace, "get_status")) + repr(running)
+
+
+@asynchronous
+async def test_the_daemon_notices_a_server_that_dies_under_its_replies(shared_studio, running):
+    daemon = psutil.Process(running.process.pid)
+    async with caller_of(shared_studio) as caller:
+        for _ in range(6):
+            calls = [asyncio.create_task(caller.call("get_status")) for _ in range(200)]
+            await calls[20]
+            daemon.children()[0].kill()
+            assert {status["pid"] for status in await asyncio.gather(*calls)} == {daemon.pid}
