@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 1.0
+_SILENCE_SECONDS = 20
 _FIRST_LOOK_SECONDS = 5.0
 
 
@@ -43,10 +44,12 @@ class _Link(NamedTuple):
     closed: asyncio.Event
 
     async def lost(self) -> None:
-        # nats-py never calls back if the connection breaks while it has something left to send.
-        while self.bus.is_connected and not self.closed.is_set():
-            with anyio.move_on_after(_LOOK_SECONDS):
-                await self.closed.wait()
+        """nats-py does not call back if the connection breaks while it has something to send."""
+        with contextlib.suppress(*bus_errors()):
+            while self.bus.is_connected and not self.closed.is_set():
+                with anyio.move_on_after(_LOOK_SECONDS):
+                    await self.closed.wait()
+                await self.bus.flush(_SILENCE_SECONDS)
 
 
 class Presence:
@@ -125,6 +128,7 @@ class Presence:
         return link
 
     async def _serve_privately(self) -> None:
+        failures = (Refusal, *bus_errors())
         while True:
             try:
                 async with private_server(self._run_folder) as address:
@@ -134,7 +138,7 @@ class Presence:
                     finally:
                         await disconnect(link.bus)
                 log.warning("The bus was lost; bringing it back")
-            except (Refusal, *bus_errors()) as error:
+            except failures as error:
                 # A server that dies while it starts deserves another try; a missing one does not.
                 if not self._has_served and isinstance(error, Refusal):
                     raise

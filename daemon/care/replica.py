@@ -43,6 +43,7 @@ class Replica:
     async def run(self, bus: Client) -> None:
         """Returns only when the stream turns out to be another daemon's."""
         stream = self._stream = Stream(bus, self._journal.store.workspace_id)
+        failures = (DamagedLog, sqlite3.Error, *bus_errors())
         retry, is_declared = 0.1, False
         while not self.is_superseded:
             try:
@@ -55,7 +56,7 @@ class Replica:
                 if reached := await self._resume(stream):
                     retry = 0.1
                     await self._follow(stream, reached, is_declared)
-            except (DamagedLog, sqlite3.Error, *bus_errors()) as error:
+            except failures as error:
                 self._note(error)
                 is_declared = False
                 await asyncio.sleep(retry)

@@ -8,11 +8,7 @@ from importlib import import_module
 from daemon.domains import NAMES
 from schemas.errors import Refusal
 
-DOMAINS = {
-    name: import_module(f"tests.{name}.edits")
-    for name in NAMES
-    if name != "history" and __import__("os").path.exists(f"tests/{name}/edits.py")
-}
+DOMAINS = {name: import_module(f"tests.{name}.edits") for name in NAMES if name != "history"}
 
 # What a rule may answer. Anything else means that a client felt the fault.
 _VERDICTS = ("not_found", "validation_error", "conflict")

@@ -168,8 +168,6 @@ class Trial:
         def workers():
             return [p for p in self._family()[1:] if is_alive(p) and "nats" not in p.name()]
 
-        if "music" not in DOMAINS:
-            return
         victim = self._random.choice(eventually(workers, 120))
         self._struck_at = time.monotonic()
         victim.kill()
