@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
 _LOOK_SECONDS = 1.0
-_SILENCE_SECONDS = 20
 _FIRST_LOOK_SECONDS = 5.0
 
 
@@ -49,7 +48,10 @@ class _Link(NamedTuple):
             while self.bus.is_connected and not self.closed.is_set():
                 with anyio.move_on_after(_LOOK_SECONDS):
                     await self.closed.wait()
-                await self.bus.flush(_SILENCE_SECONDS)
+                    return
+                # This raises if the library's own loops have died on a closed socket.
+                with anyio.move_on_after(_LOOK_SECONDS):
+                    await self.bus.flush()
 
 
 class Presence:
@@ -128,7 +130,7 @@ class Presence:
         return link
 
     async def _serve_privately(self) -> None:
-        failures = (Refusal, *bus_errors())
+        failures: tuple[type[Exception], ...] = (Refusal, *bus_errors())
         while True:
             try:
                 async with private_server(self._run_folder) as address:

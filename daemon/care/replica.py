@@ -43,7 +43,7 @@ class Replica:
     async def run(self, bus: Client) -> None:
         """Returns only when the stream turns out to be another daemon's."""
         stream = self._stream = Stream(bus, self._journal.store.workspace_id)
-        failures = (DamagedLog, sqlite3.Error, *bus_errors())
+        failures: tuple[type[Exception], ...] = (DamagedLog, sqlite3.Error, *bus_errors())
         retry, is_declared = 0.1, False
         while not self.is_superseded:
             try:
