@@ -119,7 +119,7 @@ async def connect(address: BusAddress, on_close: Callable[[], None] = lambda: No
 
 
 async def _connect_to(url: str, address: BusAddress, on_close: Callable[[], None]) -> "Client":
-    from nats.aio.client import Client
+    from daemon.bus.connection import Connection
 
     first_error: Exception | None = None
 
@@ -132,7 +132,7 @@ async def _connect_to(url: str, address: BusAddress, on_close: Callable[[], None
         is_denied = "permissions violation" in str(error).lower()
         log.log(logging.WARNING if is_denied else logging.DEBUG, "The bus reported: %r", error)
 
-    bus = Client()
+    bus = Connection()
     try:
         await bus.connect(
             url,

@@ -43,7 +43,7 @@ class _Link(NamedTuple):
     closed: asyncio.Event
 
     async def lost(self) -> None:
-        """nats-py does not call back if the connection breaks while it has something to send."""
+        """A daemon that missed the callback would be deaf for good, so it also looks."""
         with contextlib.suppress(*bus_errors()):
             while self.bus.is_connected and not self.closed.is_set():
                 with anyio.move_on_after(_LOOK_SECONDS):

@@ -151,3 +151,4 @@ async def test_the_daemon_notices_a_server_that_dies_under_its_replies(shared_st
             await calls[20]
             daemon.children()[0].kill()
             assert {status["pid"] for status in await asyncio.gather(*calls)} == {daemon.pid}
+    assert "Traceback" not in (shared_studio.workspace.private / "daemon.log").read_text()
