@@ -12,7 +12,13 @@ from handlers.characters.columns import best_header, header_score, plain
 from handlers.characters.sheet_export import cell_text
 from projections.text import read_json, read_text
 from schemas.changes import Json, JsonObject
-from schemas.characters.limits import SHEET_COLUMNS, SHEET_ROWS, UNPACKED_SHEET_BYTES
+from schemas.characters.limits import (
+    SHEET_COLUMNS,
+    SHEET_ROWS,
+    SHEET_TAGS,
+    SHEET_TAGS_AT_ONCE,
+    UNPACKED_SHEET_BYTES,
+)
 from schemas.characters.sheets import Row, Sheet
 from schemas.errors import Refusal, not_found, shortened
 from schemas.limits import MEBIBYTE
@@ -109,9 +115,7 @@ def _workbook(data: bytes, columns: Mapping[str, str], wanted: str | None) -> Sh
     import openpyxl
 
     try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > UNPACKED_SHEET_BYTES:
-            raise _too_many("MiB once unpacked", UNPACKED_SHEET_BYTES // MEBIBYTE)
+        _check_size(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         pages = {page.title: page for page in book.worksheets}
@@ -133,6 +137,23 @@ def _workbook(data: bytes, columns: Mapping[str, str], wanted: str | None) -> Sh
     others = ", ".join(other for other in tables if other != title)
     note = f"Only the worksheet {title} was read. Import {shortened(others)} by passing sheet."
     return Sheet(rows, (note,) if others else ())
+
+
+def _check_size(book: zipfile.ZipFile) -> None:
+    """Each XML tag costs far more memory than its bytes, and only rows are read one at a time."""
+    if sum(entry.file_size for entry in book.infolist()) > UNPACKED_SHEET_BYTES:
+        raise _too_many("MiB once unpacked", UNPACKED_SHEET_BYTES // MEBIBYTE)
+    tags = 0
+    for entry in book.infolist():
+        with book.open(entry) as part:
+            held = 0
+            while chunk := part.read(64 * 1024):
+                tags += chunk.count(b"<")
+                held = 0 if b"row>" in chunk else held + chunk.count(b"<")
+                if held > SHEET_TAGS_AT_ONCE:
+                    raise _too_many("XML tags in one row or table", SHEET_TAGS_AT_ONCE)
+                if tags > SHEET_TAGS:
+                    raise _too_many("XML tags", SHEET_TAGS)
 
 
 def _chosen_page(titles: list[str], tables: list[str], wanted: str | None) -> str:
