@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from daemon import system
 from daemon.bus.client import BusClient
 from daemon.bus.wire import new_id
+from daemon.mcp.nesting import parsable
 from daemon.mcp.server import Adapter, Peer
 from schemas.commands import Toolset
 
@@ -40,7 +41,7 @@ async def _lines() -> AsyncIterator[str]:
     protocol = asyncio.StreamReaderProtocol(reader)
     await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
     async for line in reader:
-        yield line.decode(errors="replace")
+        yield parsable(line.decode(errors="replace"))
 
 
 class _Output:
