@@ -77,6 +77,8 @@ class EnginePool:
         raise _exceeded("crashes the engine, which runs out of memory")
 
     async def _ready_worker(self) -> Child:
+        # One failed start may be a kill from outside.
+        starts_left = 2
         while True:
             is_new = not self._spare
             if is_new:
@@ -91,7 +93,8 @@ class EnginePool:
                 await self._end(worker)
                 if not isinstance(error, ChildEnded | TimeoutError):
                     raise
-            if is_new:
+            starts_left -= is_new
+            if not starts_left:
                 # The cache may have been emptied, so the next script looks there again.
                 self._bundle = ""
                 message = "The Strudel engine did not start. See .backline/daemon.log."
