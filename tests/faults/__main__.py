@@ -39,3 +39,5 @@ print(
     f"median {statistics.median(trial.recoveries):.1f} s, longest {max(trial.recoveries):.1f} s"
 )
 print("None was lost or applied twice, and the files matched the log after every round.")
+print(f"Errors that reached a client: {len(trial.felt)}", *trial.felt, sep="\n  ")
+sys.exit(bool(trial.felt))

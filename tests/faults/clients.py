@@ -35,17 +35,14 @@ class Client(threading.Thread):
         self.sessions = []
         self.answers = 0
         self.refusals = 0
-        self.faults = []
+        self.felt = []
 
     def run(self):
-        try:
-            self._connect()
-            while self._may_write.wait() and not self._is_over:
-                with self._in_call:
-                    if self._may_write.is_set():
-                        self._write()
-        except Exception as error:
-            self.faults.append(f"{self.name} failed: {error!r}")
+        self._connect()
+        while self._may_write.wait() and not self._is_over:
+            with self._in_call:
+                if self._may_write.is_set():
+                    self._write()
 
     def _connect(self):
         self.sessions.append(Session(f"{self.name}.{len(self.sessions)}"))
@@ -59,7 +56,7 @@ class Client(threading.Thread):
         except Refusal as refusal:
             self.refusals += 1
             if refusal.code not in _VERDICTS:
-                self.faults.append(f"{tool} {arguments}: {refusal.code}: {refusal.message}")
+                self.felt.append(f"{tool} {arguments}: {refusal.code}: {refusal.message}")
         except (OSError, ValueError):
             if not self._is_killed:
                 raise
@@ -70,7 +67,7 @@ class Client(threading.Thread):
             if reply.get("changed", True):
                 session.acknowledged.append(reply["command_id"])
             if reply.get("files_written") is False:
-                self.faults.append(f"{tool} {arguments}: {reply['files_error']}")
+                self.felt.append(f"{tool} {arguments}: {reply['files_error']}")
         self.answers += 1
 
     def _choose(self, session):

@@ -5,5 +5,6 @@ from tests.faults.kills import run_trial
 
 def test_no_acknowledged_command_is_lost_or_applied_twice(tmp_path):
     trial = run_trial(tmp_path / "a studio, à l'écart", rounds=6, seed=1)
+    assert trial.felt == []
     assert trial.kills.keys() == trial.faults.keys()
     assert all(session.acknowledged for session in trial.sessions()[:2])
