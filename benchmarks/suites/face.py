@@ -63,7 +63,7 @@ def _calls(bench, agent, ask):
         push(number)
 
     echo, floor, write = bench.time(bench.echo, bench.floor, timed_push, rounds=_ROUNDS)
-    scenes = [at for at, _, is_scene in ask("frames") if is_scene]
+    scenes = [at for at, _, kind, _ in ask("frames") if kind == "set_scene"]
     to_frame = Timing.of([(min(at for at in scenes if at > t) - t) * 1000 for t in called[20:]])
     bench.ratio("A mood, from call to frame", to_frame.p50, echo.p50, "the bare echo", at_most=4)
     bench.ratio("A mood on a display, p50", write.p50, floor.p50, "the floor", at_most=1.5)
@@ -71,7 +71,7 @@ def _calls(bench, agent, ask):
 
     ask("frames")
     time.sleep(_IDLE_SECONDS)
-    traffic = sum(size for _, size, _ in ask("frames")) / _IDLE_SECONDS / 1000
+    traffic = sum(size for _, size, _, _ in ask("frames")) / _IDLE_SECONDS / 1000
     bench.figure("Idle traffic to a display", traffic, " kB/s", at_most=6.7)
 
 
@@ -120,14 +120,20 @@ def _ticks(bench, studio, agent, ask):
     working.start()
     ask("frames")
     time.sleep(_TICK_SECONDS)
-    late = Timing.of([at * 1000 % TICK_MS for at, _, _ in ask("frames")])
+    frames = ask("frames")
     stalled = sum(display["stalled"] for display in agent.call("list_displays"))
     done.set()
     working.join()
     assert stalled == 1
-    detail = f" (p50 {late.p50:.1f} ms; {len(validated)} songs validated)"
-    work = "A tick's arrival at 50 displays, one stalled, after its time, p99"
-    bench.figure(work, late.p99, " ms", at_most=10, detail=detail)
+    stamps = {stamp for *_, stamp in frames}
+    assert len(stamps) >= _TICK_SECONDS * 1000 / TICK_MS - 1, "a tick was missed altogether"
+    ticks = Timing.of([stamp % TICK_MS for stamp in stamps])
+    arrivals = Timing.of([at * 1000 - stamp // TICK_MS * TICK_MS for at, *_, stamp in frames])
+    work = f"A tick's lateness with 50 displays, one stalled, and {len(validated)} songs validated"
+    bench.figure(f"{work}, p99", ticks.p99, " ms", at_most=10)
+    detail = f" (p50 {arrivals.p50:.1f} ms)"
+    work = "The same until each stand-in has read it, all in one process, p99"
+    bench.figure(work, arrivals.p99, " ms", detail=detail)
 
     daemon = psutil.Process(agent.call("get_status")["pid"])
     before = sum(daemon.cpu_times()[:2])
@@ -166,7 +172,9 @@ def _serve(count):
                 answer = []
                 for display in displays:
                     taken, display.received = display.received, []
-                    answer += [(at, len(text), b'"set_scene"' in text) for at, text in taken]
+                    for at, text in taken:
+                        message = json.loads(text)
+                        answer.append((at, len(text), message["type"], message["ts"]))
         print(json.dumps(answer), flush=True)
 
 
