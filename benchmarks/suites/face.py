@@ -63,8 +63,12 @@ def _calls(bench, agent, ask):
         push(number)
 
     echo, floor, write = bench.time(bench.echo, bench.floor, timed_push, rounds=_ROUNDS)
-    scenes = [at for at, _, kind, _ in ask("frames") if kind == "set_scene"]
-    to_frame = Timing.of([(min(at for at in scenes if at > t) - t) * 1000 for t in called[20:]])
+    # The last frame may still be on its way.
+    time.sleep(0.5)
+    scenes = [at for at, _, kind, _ in ask("frames") if kind == "set_scene"][-_ROUNDS:]
+    waits = [(shown - at) * 1000 for at, shown in zip(called[-_ROUNDS:], scenes, strict=True)]
+    assert min(waits) > 0, "calls and frames are out of step"
+    to_frame = Timing.of(waits)
     bench.ratio("A mood, from call to frame", to_frame.p50, echo.p50, "the bare echo", at_most=4)
     bench.ratio("A mood on a display, p50", write.p50, floor.p50, "the floor", at_most=1.5)
     bench.ratio("A mood on a display, p99", write.p99, floor.p99, "the floor", at_most=3)
