@@ -21,6 +21,7 @@ def run_daemon(workspace: Workspace, overrides: JsonObject, foreground: bool) ->
     except AlreadyClaimed:
         return ALREADY_RUNNING
     with held:
+        workspace.remember(overrides)
         # Imported only now, so that the losers of a race to start leave quickly.
         from daemon.lifetime import serve, start_logging
 

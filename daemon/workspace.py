@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,11 +66,30 @@ class Workspace:
         """Command-line settings, over backline.toml, over Framesmith's own server config."""
         with _settings_in(self.root / FRAMESMITH_CONFIG) as theirs:
             settings = read_arguments(theirs, FramesmithConfig, noun="setting").as_ours()
+        if self._characters_note.is_file() and not self.names_characters_folder():
+            settings["characters"] = {"path": self._characters_note.read_text(encoding="utf-8")}
         with _settings_in(self.root / "backline.toml") as ours:
             for name, value in (*ours.items(), *(overrides or {}).items()):
                 is_section = isinstance(value, dict) and name in settings
                 settings[name] = {**settings[name], **value} if is_section else value
             return read_arguments(settings, Config, noun="setting")
+
+    @property
+    def _characters_note(self) -> Path:
+        return self.private / "characters-folder"
+
+    def remember(self, overrides: JsonObject) -> None:
+        """Keep a --characters folder, or the next daemon would find the whole roster missing."""
+        if path := overrides.get("characters", {}).get("path"):
+            with suppress(OSError):
+                self._characters_note.write_text(path, encoding="utf-8")
+
+    def names_characters_folder(self) -> bool:
+        """Whether a config file says where the characters are."""
+        with _settings_in(self.root / FRAMESMITH_CONFIG) as theirs:
+            is_named = "characters_path" in theirs
+        with _settings_in(self.root / "backline.toml") as ours:
+            return is_named or "path" in ours.get("characters", {})
 
     def holds(self, resolved: Path) -> bool:
         """Whether tools may write at this path."""

@@ -58,7 +58,22 @@ def _chosen(
     folder = characters.expanduser().resolve()
     found = Workspace.find(workspace or folder.parent)
     path = folder.relative_to(found.root) if folder.is_relative_to(found.root) else folder
+    _refuse_another_folder(found, folder)
     return found, overrides | {"characters": {"path": str(path)}}
+
+
+def _refuse_another_folder(workspace: Workspace, wanted: Path) -> None:
+    """A workspace has one characters folder, and a client must never be given the wrong one."""
+    in_use = workspace.resolve(workspace.config().characters.path)
+    if in_use != wanted and workspace.names_characters_folder():
+        message = f"The config file keeps the characters in {in_use}, not {wanted}. Change one."
+        raise Refusal("conflict", message)
+    if in_use != wanted and find_daemon(workspace):
+        raise Refusal(
+            "conflict",
+            f"The daemon for {workspace.root} is serving the characters in {in_use}, not {wanted}. "
+            "To change folders, run `backline stop` there first.",
+        )
 
 
 @app.command()
