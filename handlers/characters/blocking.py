@@ -1,19 +1,20 @@
 """What happens on block: gaps in the attacker's pressure, and the defender's punishes."""
 
+import math
 from collections.abc import Iterator, Sequence
 
+from handlers.characters.answers import answers_of, fastest_answer, speed
 from handlers.characters.character import Character, character
 from handlers.characters.combos import chosen_sources
 from handlers.characters.listing import Rows, caveats, paged
 from handlers.characters.loops import Loops
 from handlers.characters.move import Move
 from handlers.characters.reads import unparsed_note
-from handlers.characters.resources import Purse, can_afford, needs, starting_purse
+from handlers.characters.resources import starting_purse
 from handlers.characters.sequences import LeftOut, Sequences, Step
 from handlers.state import State
 from schemas.changes import JsonObject
 from schemas.characters.analyses import AnalyzeBlockstrings, GetPunishes
-from schemas.characters.move_file import ComboCount, OpponentState
 
 _LEGEND = (
     "gap is the first active frame of the slowest move that the defender could trade with; they "
@@ -26,9 +27,10 @@ _PUNISHES_SHOWN = 12
 def analyze_blockstrings(state: State, read: AnalyzeBlockstrings) -> JsonObject:
     view = character(state, read.character_id)
     defender = character(state, read.defender or view.id, "defender")
-    sequences = Sequences(view, "block")
+    fastest = fastest_answer(defender)
+    is_narrowed = read.move_input is not None
+    sequences = Sequences(view, "block", math.inf if is_narrowed else fastest or math.inf)
     answers = answers_of(defender, starting_purse(defender, {}), sequences.left_out)
-    fastest = _speed(answers[0]) if answers else None
     sources = chosen_sources(state, view, sequences, read.move_input)
 
     sorts: dict[str, list[Step]] = {
@@ -42,7 +44,7 @@ def analyze_blockstrings(state: State, read: AnalyzeBlockstrings) -> JsonObject:
             unjudged.append(step)
         elif step.gap <= fastest:
             sorts["trades" if step.gap == fastest else "frame_traps"].append(step)
-        elif step.kind == "cancel" or read.move_input is not None:
+        else:
             sorts["interruptible"].append(step)
     loops = Loops(sequences)
     lists = {name: Rows(steps, _gap) for name, steps in sorts.items()}
@@ -103,34 +105,8 @@ def _blockable(attacker: Character, left_out: LeftOut) -> Iterator[Move]:
             yield move
 
 
-def answers_of(defender: Character, purse: Purse, left_out: LeftOut) -> list[Move]:
-    """The attacks that can be started straight out of blockstun, the fastest first."""
-    answers = []
-    for move in defender.moves.values():
-        frames, conditions = move.frames, move.spec.preconditions
-        needs_combo = any(
-            isinstance(c, OpponentState) or (isinstance(c, ComboCount) and c.min)
-            for c in conditions
-        )
-        if not frames.is_attack:
-            continue
-        if frames.is_air or frames.is_follow_up or needs_combo:
-            left_out.add("no answer for the defender: not directly usable on the ground", move)
-        elif frames.first_active is None:
-            left_out.add("no answer for the defender: startup is unknown", move)
-        elif not can_afford(needs(move), purse):
-            left_out.add("no answer for the defender: it needs more resources", move)
-        else:
-            answers.append(move)
-    return sorted(answers, key=_speed)
-
-
-def _speed(move: Move) -> int:
-    return move.frames.first_active or 0
-
-
 def _window(blocked: Move, answer: Move) -> int:
-    return -(blocked.frames.on_block or 0) - _speed(answer) + 1
+    return -(blocked.frames.on_block or 0) - speed(answer) + 1
 
 
 def _blocked(move: Move) -> JsonObject:

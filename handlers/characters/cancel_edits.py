@@ -53,7 +53,9 @@ def _checked(view: Character, given: JsonObject) -> JsonObject:
             raise invalid(message, name, suggestion=nearest(key, usable))
     given = tidied({k: v for k, v in given.items() if k in usable and v != {}}, CancelFile)
     for key, value in given.items():
-        shape = {k: v for k, v in value.items() if v} if isinstance(value, dict) else value
+        shape = value
+        if isinstance(value, dict):
+            shape = {name: targets for name, targets in value.items() if targets is not None}
         if value != table.get(key) and (faults := read_shape({key: shape}, CancelFile)[1]):
             raise refusal_for(faults)
     return given

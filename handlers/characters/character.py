@@ -42,9 +42,12 @@ class Character:
             stem: str, file: str, stored: JsonObject, base: Move | None, shared: JsonObject | None
         ) -> Move:
             old = last.get(stem)
-            if old and old.stored is stored and old.rules is self.rules and old.file == file:  # noqa: SIM102
-                if old.base is base and old.shared is shared:
-                    return old
+            if (
+                old
+                and (old.stored is stored and old.rules is self.rules and old.file == file)
+                and (old.base is base and old.shared is shared)
+            ):
+                return old
             return Move(stem, file, stored, self.rules, base, shared)
 
         files = self._move_files()

@@ -25,7 +25,8 @@ _MEATY_LINKS = 12
 
 def find_combos(state: State, read: FindCombos) -> JsonObject:
     view = character(state, read.character_id)
-    sequences, purse = Sequences(view, "hit"), starting_purse(view, read.resources)
+    sequences = Sequences(view, "hit", widest_link=max(read.wakeup_in or 0, 0))
+    purse = starting_purse(view, read.resources)
     sources = chosen_sources(state, view, sequences, read.move_input)
     steps = [step for source in sources for step in sequences.steps[source]]
     for move in sequences.attacks:

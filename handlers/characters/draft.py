@@ -2,7 +2,7 @@
 
 from handlers.characters import layout
 from handlers.characters.character import Character, character, unparsed, view_of
-from handlers.characters.faults import refusal_for
+from handlers.characters.faults import refusal_for, some
 from handlers.characters.move import Move
 from handlers.characters.patch_notes import consequences
 from handlers.characters.shapes import object_at
@@ -82,7 +82,10 @@ class Draft:
         faults = new_faults(inherited_from or self._before, self.view)
         if errors := [fault for fault in faults if fault.is_error]:
             raise refusal_for(errors)
-        self.warnings += map(str, faults)
+        places: dict[str, list[str]] = {}
+        for fault in faults:
+            places.setdefault(fault.message, []).append(fault.move or fault.file or self._id)
+        self.warnings += [f"{some(where)}: {message}" for message, where in places.items()]
 
     def decision(self, event: type[Event], reply: JsonObject) -> Decision:
         changes = self.state.changes_to(self._values)

@@ -10,6 +10,7 @@ from schemas.changes import Json, JsonObject
 from schemas.errors import Refusal, shortened
 
 _FAULTS_IN_A_REFUSAL = 10
+_NAMED = 6
 
 
 class Fault(Struct, frozen=True, omit_defaults=True):
@@ -72,3 +73,8 @@ def echoed(value: Json) -> Json:
 
 def quoted(value: Json) -> str:
     return shortened(msgspec.json.encode(value).decode(), 60)
+
+
+def some(parts: Sequence[str]) -> str:
+    rest = f" and {len(parts) - _NAMED} more" if len(parts) > _NAMED else ""
+    return ", ".join(parts[:_NAMED]) + rest

@@ -5,7 +5,7 @@ players call startup is one more. Contact is on a hit's first frame and stun cou
 """
 
 import re
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeGuard
 
 from msgspec import Struct
 
@@ -27,8 +27,8 @@ CONVENTION = (
 )
 
 _AIR_INPUT = re.compile(r"[ndf]?[jJ][.>]|j\d*[A-Z]|[789] ?>")
-# 5MP > HP continues another move, and BT.1 needs a stance.
-_DEPENDENT_INPUT = re.compile(r".+>|h?[A-Z]{1,4}\.|\(.*\)\.")
+# 5MP > HP continues another move, and BT.1 and ws2 need a stance.
+_DEPENDENT_INPUT = re.compile(r".+>|h?[A-Z]{1,4}\.|ws[0-9]|\(.*\)\.")
 
 
 class Contact(NamedTuple):
@@ -127,12 +127,16 @@ def _advantage(
         return stun - (total - 1 - contacts[-1].frame)
     published = object_at(move.properties, PUBLISHED)
     advantage = published.get(f"advantage_on_{outcome}")
-    if type(advantage) is not int:
+    if not _is_frames(advantage):
         return None
     for phase, now in (("active", move.active), ("recovery", move.recovery)):
-        if now is not None and type(then := published.get(phase)) is int:
+        if now is not None and _is_frames(then := published.get(phase)):
             advantage -= now - then
     return advantage
+
+
+def _is_frames(value: object) -> TypeGuard[int]:
+    return type(value) is int and abs(value) < 10**6
 
 
 def _guessed_kind(move: MoveFile) -> str:

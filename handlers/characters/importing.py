@@ -144,7 +144,8 @@ def _edited_cells(texts: dict[str, str], old: Move | None) -> dict[str, str]:
     stale = {column for column, text in computed.items() if _alike(texts.get(column), text)}
     if old:
         present = cells_of(old)
-        stale.update(column for column, text in texts.items() if _alike(text, present.get(column)))
+        stored = (column for column in texts if column not in computed)
+        stale.update(column for column in stored if _alike(texts[column], present.get(column)))
     elif not texts.get("base"):
         # A new move has only this row, and no hits from which to work out its advantage.
         keeps_timing = computed.get(TIMING) == timing_of(texts)

@@ -63,11 +63,15 @@ class Move:
 
     @cached_property
     def resolved(self) -> JsonObject:
+        return self.rules.applied(self.with_base)
+
+    @property
+    def with_base(self) -> JsonObject:
         if self.base is None:
-            return self.rules.applied(self.own)
+            return self.own
         # Framesmith gives a variant with no guard "mid", whatever its base has.
         guard = {} if self.own.get("guard") or "guard" not in self.base.own else {"guard": "mid"}
-        return self.rules.applied(_overlaid(self.base.own, self.own) | guard)
+        return _overlaid(self.base.own, self.own) | guard
 
     @cached_property
     def data(self) -> JsonObject:

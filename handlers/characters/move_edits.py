@@ -9,9 +9,9 @@ from handlers.characters.character import Character, character
 from handlers.characters.draft import LISTED_IN_A_REPLY, Draft, abridged, check_revision
 from handlers.characters.faults import invalid, quoted
 from handlers.characters.merging import merged
-from handlers.characters.move import Move
+from handlers.characters.move import DEFAULTS, Move
 from handlers.characters.patch_notes import field_changes
-from handlers.characters.shapes import field_types, is_unset, object_at, tidied
+from handlers.characters.shapes import has_key, is_unset, object_at, stray_keys, tidied
 from handlers.characters.where import compile_where
 from handlers.state import Decision, State
 from schemas.changes import JsonObject
@@ -43,7 +43,7 @@ def create_move(state: State, command: commands.CreateMove) -> Decision:
         draft.validate()
         raise invalid(f"{stem}: recovery is required.", "recovery", move=stem)
     if move.is_old and move.base is None:
-        draft.put_move(move, move.data | {"name": move.spec.name or name})
+        draft.put_move(move, merged(DEFAULTS | {"name": name}, {}, move.own))
     if command.default_boxes:
         _add_plain_boxes(draft, stem)
     return _created(draft, stem, command.move_data)
@@ -58,7 +58,7 @@ def duplicate_move(state: State, command: commands.DuplicateMove) -> Decision:
     draft = Draft(state, view.id, command.dry_run)
     fields, family = dict(source.own), name.rpartition("~")[0]
     if source.base and family != source.base.id:
-        fields = {key: value for key, value in source.resolved.items() if key != "base"}
+        fields = {key: value for key, value in source.with_base.items() if key != "base"}
     fields.pop("id", None)
     if "base" not in fields:
         fields["input"] = name
@@ -68,7 +68,7 @@ def duplicate_move(state: State, command: commands.DuplicateMove) -> Decision:
 
 def _add(draft: Draft, name: str, fields: JsonObject, is_named: bool) -> str:
     view, base, parent = draft.view, fields.get("base"), fields.get("parent")
-    if parent and not is_named and not base and view.with_input(name):
+    if parent and not is_named and not base and (name.isalpha() or view.with_input(name)):
         name = f"{parent}~{name}"
     taken = [view.moves[name]] if name in view.moves else view.with_input(name)
     # A stem such as d_f+2 may only look like this input.
@@ -190,15 +190,14 @@ def _changed(before: Character, after: Character) -> list[Move]:
 
 def _fields(view: Character, given: JsonObject) -> JsonObject:
     """The fields to store. A key that neither Framesmith nor this character uses is a mistake."""
-    known = field_types(MoveFile)
-    for key in given:
-        is_ours = key in known or key in _READ_ONLY
-        if not is_ours and not any(key in move.data for move in view.moves.values()):
-            meant = nearest(key, known)
+    fields = tidied({key: value for key, value in given.items() if key not in _READ_ONLY}, MoveFile)
+    for path, known in stray_keys(fields, MoveFile):
+        key = path.rpartition(".")[2]
+        if not any(has_key(move.data, key) for move in view.moves.values()):
+            meant, name = nearest(key, known), shortened(path)
             hint = f"Did you mean {meant!r}?" if meant else "Your own fields go under properties."
-            name = shortened(key)
             raise invalid(f"A move has no field {name!r}. {hint}", name, suggestion=meant)
-    return tidied({key: value for key, value in given.items() if key not in _READ_ONLY}, MoveFile)
+    return fields
 
 
 def _check_effect(draft: Draft, old: Move | None, new: Move, given: JsonObject) -> None:

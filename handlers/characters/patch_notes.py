@@ -1,10 +1,11 @@
 """What a change does to the game, in a designer's words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from handlers.characters import layout
+from handlers.characters.answers import fastest_answer
 from handlers.characters.character import Character, roster, view_of
-from handlers.characters.faults import quoted
+from handlers.characters.faults import quoted, some
 from handlers.characters.frames import PUBLISHED, SHEET, Outcome
 from handlers.characters.loops import Loops
 from handlers.characters.move import Move
@@ -16,7 +17,6 @@ from schemas.changes import Json, JsonObject
 from schemas.characters.analyses import GetPatchNotes
 from schemas.errors import not_found
 
-_NAMED = 6
 _BOOKKEEPING = (f"properties.{SHEET}", f"properties.{PUBLISHED}")
 # For each kind of gapless step: how to say that it is new, and that it is gone.
 _STEPS = {
@@ -56,7 +56,7 @@ def notes(before: Character | None, after: Character | None) -> Iterator[JsonObj
         return
     for name in (layout.PROFILE, layout.HURTBOXES):
         if fields := _differences(before.files.get(name, {}), after.files.get(name, {})):
-            yield {"note": f"{after.id} {_some(fields).replace('properties.', '')}"}
+            yield {"note": f"{after.id} {some(fields).replace('properties.', '')}"}
     if before.cancel_table != after.cancel_table:
         yield {"note": "The cancel table changed"}
     then, now = _Game(before), _Game(after)
@@ -72,9 +72,7 @@ class _Game:
         self._sequences = {outcome: Sequences(view, outcome) for outcome in outcomes}
         self.loops = Loops(self._sequences["hit"])
         self.is_partial = self._sequences["hit"].is_partial
-        attacks = self._sequences["hit"].attacks
-        usable = (m.frames for m in attacks if not (m.frames.is_air or m.frames.is_follow_up))
-        self._fastest = min((frames.first_active or 0 for frames in usable), default=None)
+        self._fastest = fastest_answer(view)
 
     def targets(self, stem: str, outcome: Outcome, kind: str) -> set[str]:
         move = self.moves.get(stem)
@@ -109,7 +107,7 @@ def _move_note(stem: str, then: _Game, now: _Game) -> Iterator[JsonObject]:
     if old.frames.total != new.frames.total and old.spec.total == new.spec.total:
         effects.append(f"total {_shown(old.frames.total)} -> {_shown(new.frames.total)}")
     if fields or effects:
-        cause = f"{stem} {_some(fields)}".rstrip()
+        cause = f"{stem} {some(fields)}".rstrip()
         note = f"{cause}: {'; '.join(effects)}" if effects else cause
         yield {"move": stem, "note": note, **_verdict(old, new)}
 
@@ -153,7 +151,7 @@ def _steps(stem: str, outcome: Outcome, then: _Game, now: _Game) -> Iterator[str
         for words, targets in zip(_STEPS[outcome, kind], (has - had, had - has), strict=True):
             if targets:
                 names = ["itself"] * (stem in targets) + sorted(targets - {stem})
-                yield f"{words} {_some(names)}"
+                yield f"{words} {some(names)}"
 
 
 def _safety(was: bool | None, is_now: bool | None) -> Iterator[str]:
@@ -183,9 +181,9 @@ def _loop_notes(then: _Game, now: _Game) -> Iterator[str]:
         for game in (then, now)
     )
     if gained := [text for moves, text in has.items() if moves not in had]:
-        yield f"New loops that may be infinites: {_some(gained)}"
+        yield f"New loops that may be infinites: {some(gained)}"
     if lost := [text for moves, text in had.items() if moves not in has]:
-        yield f"Loops that are gone: {_some(lost)}"
+        yield f"Loops that are gone: {some(lost)}"
 
 
 def signed(advantage: int | None) -> str:
@@ -194,8 +192,3 @@ def signed(advantage: int | None) -> str:
 
 def _shown(value: Json) -> str:
     return "unset" if value is None else quoted(value)
-
-
-def _some(parts: Sequence[str]) -> str:
-    rest = f" and {len(parts) - _NAMED} more" if len(parts) > _NAMED else ""
-    return ", ".join(parts[:_NAMED]) + rest

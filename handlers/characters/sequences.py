@@ -57,9 +57,13 @@ class LeftOut:
 
 
 class Sequences:
-    """Every step between a character's attacks, on hit or on block."""
+    """Every step between a character's attacks, on hit or on block.
 
-    def __init__(self, view: Character, outcome: Outcome) -> None:
+    Any move may follow any other, so only links with a gap of up to `widest_link` are kept.
+    """
+
+    def __init__(self, view: Character, outcome: Outcome, widest_link: float = 0) -> None:
+        self._widest_link = widest_link
         self.outcome: Outcome = outcome
         self.left_out = LeftOut()
         attacks = list(self._usable(view.moves.values()))
@@ -85,19 +89,16 @@ class Sequences:
                 yield move
 
     def _steps_from(self, source: Move) -> list[Step]:
-        followers = [move for move in self.attacks if can_follow(source, move)]
-        gaps: dict[Move, int] = {}
+        leads: dict[Move, int] = {}
         for window, targets in self._cancels.of(source).items():
             if targets and (lead := self._lead(source, window)) is not None:
-                for move in targets:
-                    gap = self._speed[move] - lead
-                    gaps[move] = min(gap, gaps.get(move, gap))
-        steps = [Step(source, move, "cancel", gaps[move]) for move in followers if move in gaps]
+                leads |= {move: max(lead, leads.get(move, lead)) for move in targets}
+        speeds = self._speed.items()
+        steps = [Step(source, m, "cancel", speed - leads[m]) for m, speed in speeds if m in leads]
         if (advantage := self._advantage_to_link(source)) is not None:
-            steps += [
-                Step(source, move, "link", self._speed[move] - advantage) for move in followers
-            ]
-        return steps
+            slowest = advantage + self._widest_link
+            steps += [Step(source, m, "link", s - advantage) for m, s in speeds if s <= slowest]
+        return [step for step in steps if can_follow(source, step.target)]
 
     def _lead(self, source: Move, window: Window) -> int | None:
         """The stun left when the cancel begins, from the last hit that the window allows."""

@@ -1,8 +1,10 @@
 """Reading JSON that may be wrong: one bad field is a fault, and the rest is still usable."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from typing import TypeVar
 
 import msgspec
@@ -94,13 +96,41 @@ def _tidy(value: Json, kind: types.Type) -> Json:
             return [_tidy(item, option.item_types[0]) for item in value]
         if isinstance(value, dict) and isinstance(option, types.DictType):
             return {key: _tidy(item, option.value_type) for key, item in value.items()}
-        if (
-            isinstance(value, dict)
-            and isinstance(option, types.StructType)
-            and option.tag in (None, value.get("type"))
-        ):
-            return _tidy_fields(value, field_types(option.cls))
+        if shape := _shape_for(value, option):
+            return _tidy_fields(value, field_types(shape))
     return value
+
+
+def _shape_for(value: Json, kind: types.Type) -> type[Struct] | None:
+    if isinstance(value, dict) and isinstance(kind, types.StructType):
+        return kind.cls if kind.tag in (None, value.get("type")) else None
+    return None
+
+
+def stray_keys(
+    given: JsonObject, shape: type[Struct], path: str = ""
+) -> Iterator[tuple[str, list[str]]]:
+    """The path of each key that `shape` lacks, at any depth, with the keys that could be there."""
+    kinds = field_types(shape)
+    for key, value in given.items():
+        if key not in kinds:
+            if key != shape.__struct_config__.tag_field:
+                yield path + key, list(kinds)
+            continue
+        for option in _options(kinds[key]):
+            members = {key: value}
+            if isinstance(option, types.VarTupleType) and isinstance(value, list):
+                option, members = option.item_type, {f"{key}[{n}]": v for n, v in enumerate(value)}
+            for (name, member), kind in product(members.items(), _options(option)):
+                if inner := _shape_for(member, kind):
+                    yield from stray_keys(member, inner, f"{path}{name}.")
+
+
+def has_key(value: Json, key: str) -> bool:
+    """At any depth."""
+    if isinstance(value, dict):
+        return key in value or has_key(list(value.values()), key)
+    return isinstance(value, list) and any(has_key(item, key) for item in value)
 
 
 def _as_number(value: Json, whole: bool) -> Json:

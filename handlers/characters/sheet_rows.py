@@ -74,9 +74,9 @@ class RowReading:
             self._put("startup", startup.frame - counted, column)
 
         active = self._read("active", cells.read_active)
-        if active and startup and counted and active.first not in (None, startup.frame):
-            why = f"it starts on frame {active.first}, but startup says {startup.frame}"
-            self.unread["active"] = why
+        first = startup.frame + 1 - counted if startup else None
+        if active and first and active.first not in (None, first):
+            self.unread["active"] = f"it starts on frame {active.first}, but startup says {first}"
         elif active:
             self._put("active", active.span)
         elif startup and not self.texts.get("active"):

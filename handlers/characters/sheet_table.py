@@ -126,6 +126,8 @@ class Table:
                 "Stun is published advantage + active - 1 + recovery. Where the timing is unknown, "
                 "stun is too, and the published advantage is kept."
             )
+        if "cancel" in self.headers:
+            said.append("Cancels were kept as text. Analyses see those of update_cancel_table.")
         damages = (line.texts.get("damage", "") for line in self.lines)
         if example := next((d for d in damages if len(d) < 9 and has_thousands_mark(d)), None):
             said.append(f"Damage such as {example} was read as one number, not as two hits.")

@@ -67,7 +67,7 @@ def _tools(view: Character, fastest: int | None) -> dict[str, tuple[Callable[[Mo
         is_named = not {"anti_air", "antiair"}.isdisjoint(move.spec.tags)
         tops = _hitbox_tops(move)
         rises = min(tops) < head if tops else bool(_RISING.match(move.spec.input))
-        return not move.frames.is_throw and (is_named or rises)
+        return is_named or (rises and move.frames.kind not in ("throw", "super"))
 
     def is_safe(move: Move) -> bool:
         return move.frames.on_block is not None and -move.frames.on_block < (fastest or 1)
@@ -75,7 +75,7 @@ def _tools(view: Character, fastest: int | None) -> dict[str, tuple[Callable[[Mo
     return {
         "anti_air": (
             is_anti_air,
-            "No anti-air: no grounded attack hits above head height or is tagged anti_air.",
+            "No anti-air: no normal or special hits above head height, or is tagged anti_air.",
         ),
         "low": (lambda move: move.spec.guard == "low", "No low: no grounded attack has guard low."),
         "overhead": (

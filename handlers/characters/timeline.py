@@ -30,11 +30,10 @@ def attacker_meter(move: Move) -> str:
     spec, total = move.spec, move.frames.total
     if spec.startup is None:
         return ""
-    if spec.active is None:
-        known = "s" * spec.startup + "a"
-        return known.ljust(total or 0, "?")
-    meter = "s" * spec.startup + "a" * spec.active
-    meter = meter if total is None else meter.ljust(total, "r")[:total]
+    meter = "s" * spec.startup + "a" * (spec.active or 1)
+    if total is None:
+        return meter + "???"
+    meter = meter.ljust(total, "r" if spec.active else "?")[:total]
     if not spec.hits:
         return meter
     struck = {frame for hit in spec.hits for frame in range(hit.frames[0], hit.frames[1] + 1)}

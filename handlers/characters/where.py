@@ -159,9 +159,8 @@ class _Parser:
                     items.append(self._literal()[1])
                     if self._ahead[-1].text != closing:
                         self._expect(",")
-                return _Operand("list", lambda character, move, items=items: items)  # type: ignore[misc]
-        kind, value = self._literal()
-        return _Operand(kind, lambda character, move: value)
+                return _constant("list", items)
+        return _constant(*self._literal())
 
     def _literal(self) -> tuple[str, Json]:
         kind, text, _ = self._ahead[-1]
@@ -212,6 +211,10 @@ def _token(found: re.Match[str]) -> _Token:
     if kind == "word" and text.lower() in _KEYWORDS:
         return _Token("sign", text.lower(), column)
     return _Token(kind, _SPELLINGS.get(text, text), column)
+
+
+def _constant(kind: str, value: Json) -> _Operand:
+    return _Operand(kind, lambda character, move: value)
 
 
 def _reader(path: str) -> Callable[[str, Move], Json]:

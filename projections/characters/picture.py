@@ -49,6 +49,7 @@ def render_move(state: State, read: RenderMove) -> Illustrated:
     view = character(state, read.character_id)
     move = view.find(read.move_input, state)
     stills = timeline.stills(move)
+    has_boxes = any(still.boxes for still in stills)
     if (frame := read.frame) is not None:
         if not (found := [still for still in stills if still.first <= frame <= still.last]):
             length = stills[-1].last + 1 if stills else 0
@@ -59,7 +60,7 @@ def render_move(state: State, read: RenderMove) -> Illustrated:
         "on_hit": timeline.defender_meter(move, "hit"),
         "on_block": timeline.defender_meter(move, "block"),
     }
-    shown = stills[:_MOST_STILLS] if any(still.boxes for still in stills) else []
+    shown = stills[:_MOST_STILLS] if has_boxes else []
     reply = {
         "move": move.row,
         "meter": meters,

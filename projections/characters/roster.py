@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from handlers.characters.blocking import answers_of
+from handlers.characters.answers import fastest_answer
 from handlers.characters.character import view_of
-from handlers.characters.resources import starting_purse
-from handlers.characters.sequences import LeftOut
 from handlers.state import State
 from projections.duck import DuckTables
 from schemas.changes import JsonObject
@@ -79,13 +77,12 @@ class RosterTables(DuckTables):
                     db.execute(f"DELETE FROM {table} WHERE character_id IN ?", [chosen])
             characters, attacks = [], []
             for view in filter(None, (view_of(state, name) for name in chosen)):
-                answers = answers_of(view, starting_purse(view, {}), LeftOut())
                 characters.append(
                     {
                         "character_id": view.id,
                         "name": view.spec.name,
                         "move_count": len(view.moves),
-                        "fastest_answer": answers[0].frames.first_active if answers else None,
+                        "fastest_answer": fastest_answer(view),
                         **{stat: getattr(view.stats, stat) for stat in _STATS},
                     }
                 )

@@ -5,16 +5,18 @@ import json
 import pytest
 
 from daemon.characters.domain import DOMAIN
-from handlers.characters import reads
+from handlers.characters import blocking, combos, reads
 from handlers.state import EMPTY
 from projections import files
+from projections.characters.exports import export_character
+from projections.characters.spreadsheets import read_sheet
 from schemas.errors import Refusal
 from tests.harness import sample
 from tests.rules import after, command
 
 _FORMAT = DOMAIN.files.format
 _TOOLS = {tool.command.tool(): tool for tool in DOMAIN.tools}
-_READS = (reads,)
+_READS = (reads, combos, blocking)
 
 
 class Project:
@@ -58,6 +60,19 @@ class Project:
             self.state = after(self.state, decision)
         return decision.reply
 
+    def export(self, character_id, form, **arguments):
+        given = command(
+            _TOOLS["export_character"].command, character_id=character_id, format=form, **arguments
+        )
+        return export_character(self.state, given, self._blobs.get)
+
+    def import_(self, data, character_id="new", path="moves.csv", **arguments):
+        data = data.encode() if isinstance(data, str) else data
+        sheet = read_sheet(path, data, arguments.get("columns", {}), arguments.get("sheet"))
+        return self.call(
+            "import_frame_data", facts=sheet, character_id=character_id, path=path, **arguments
+        )
+
     def changed_by(self, tool, /, **arguments):
         """The names of the files that a call changes."""
         before = self.files()
@@ -77,3 +92,35 @@ class Project:
             reply = self.call("get_frame_data_table", character_id=character_id, cursor=cursor)
             rows, cursor = rows + reply["moves"], reply.get("next_cursor")
         return {row["id"]: row for row in rows}
+
+
+def attack(notation, startup, active, recovery, damage=10, hitstun=15, blockstun=10, **more):
+    timing = {"startup": startup, "active": active, "recovery": recovery}
+    stun = {"damage": damage, "hitstun": hitstun, "blockstun": blockstun}
+    return {"input": notation, "type": "normal", **timing, **stun, **more}
+
+
+def character_files(name, moves, rules=(), **profile):
+    """`rules` are (from, to) pairs that cancel on hit and block, or whole tag rules."""
+    rules = [
+        rule if isinstance(rule, dict) else {"from": rule[0], "to": rule[1], "on": ["hit", "block"]}
+        for rule in rules
+    ]
+    return {
+        f"characters/{name}/character.json": {"id": name, "name": name, **profile},
+        f"characters/{name}/cancel_table.json": {"tag_rules": rules, "deny": {}},
+        **{f"characters/{name}/states/{move['input']}.json": move for move in moves},
+    }
+
+
+def worked_example():
+    """Four moves whose links, gaps and punishes are easy to work out on paper."""
+    hitbox = {"frames": [3, 4], "box": {"x": 5, "y": -50, "w": 40, "h": 10}}
+    push = {"hit": 12, "block": 12}
+    moves = [
+        attack("5L", 3, 2, 7, 30, 13, 9, tags=["l"], hitboxes=[hitbox], pushback=push),
+        attack("5M", 6, 3, 12, 60, 20, 12, tags=["m"]),
+        attack("5H", 10, 4, 20, 100, 24, 15, tags=["h"]),
+        attack("236P", 13, 3, 22, 120, 22, 12, type="special"),
+    ]
+    return Project(character_files("ex", moves, [("l", "m"), ("m", "h"), ("normal", "special")]))

@@ -1,0 +1,39 @@
+"""What a defender can do straight out of blockstun."""
+
+from handlers.characters.character import Character
+from handlers.characters.move import Move
+from handlers.characters.resources import Purse, can_afford, needs, starting_purse
+from handlers.characters.sequences import LeftOut
+from schemas.characters.move_file import ComboCount, OpponentState
+
+
+def answers_of(defender: Character, purse: Purse, left_out: LeftOut) -> list[Move]:
+    """The grounded attacks that need no set-up, the fastest first."""
+    answers = []
+    for move in defender.moves.values():
+        frames, conditions = move.frames, move.spec.preconditions
+        needs_combo = any(
+            isinstance(c, OpponentState) or (isinstance(c, ComboCount) and c.min)
+            for c in conditions
+        )
+        if not frames.is_attack:
+            continue
+        if frames.is_air or frames.is_follow_up or needs_combo:
+            left_out.add("no answer for the defender: not directly usable on the ground", move)
+        elif frames.first_active is None:
+            left_out.add("no answer for the defender: startup is unknown", move)
+        elif not can_afford(needs(move), purse):
+            left_out.add("no answer for the defender: it needs more resources", move)
+        else:
+            answers.append(move)
+    return sorted(answers, key=speed)
+
+
+def speed(move: Move) -> int:
+    return move.frames.first_active or 0
+
+
+def fastest_answer(defender: Character) -> int | None:
+    """The first active frame to beat, with the resources that a round starts with."""
+    answers = answers_of(defender, starting_purse(defender, {}), LeftOut())
+    return speed(answers[0]) if answers else None
