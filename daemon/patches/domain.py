@@ -7,7 +7,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from daemon.domain import Call, Domain, Files
 from daemon.files.exports import export
+from daemon.patches.install import diagnose, holds_secret
 from daemon.patches.scene import scene
+from daemon.patches.selftest import test_link
 from daemon.patches.service import MaxService
 from daemon.tools import Tool, gathered_write, query, task, write
 from handlers.patches import devices, editing, from_max, integrity, mapping, queries
@@ -15,9 +17,10 @@ from handlers.patches.draft import find_device
 from handlers.patches.wording import wording
 from handlers.state import Decision, State
 from projections.patches.drawing import drawing
-from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch
+from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch, path_for
 from schemas.changes import Json, JsonObject
 from schemas.commands import Command, Write
+from schemas.errors import Refusal
 from schemas.patches import commands
 from schemas.patches.events import Focus, Imported, Script
 from schemas.patches.limits import SCRIPT_BYTES
@@ -38,8 +41,9 @@ def _attended(tool: Tool[MaxService], looks: Callable[[Any], list[str] | None]) 
 
     async def run(call: PatchCall, command: Command) -> Json:
         service = call.service
-        await service.reference()
-        await service.look(looks(command))
+        await service.prepare(
+            looks(command), needs_reference=type(command) is not commands.InitDevice
+        )
         call.state = call.host.state()
         reply = await tool.run(call, command)
         if isinstance(command, Write) and not command.dry_run:
@@ -72,6 +76,9 @@ def _edit(
 
 async def _script(call: PatchCall, command: commands.InjectEngineCode) -> Script:
     text = await call.read(command.file_path, (".js",), SCRIPT_BYTES)
+    if holds_secret(call.host.workspace, text):
+        message = "That file holds the bridge's secret, which must stay out of the log."
+        raise Refusal("validation_error", message, field="filePath", value=command.file_path)
     path = call.locate(command.file_path).as_posix()
     return Script(call.service.attention.of(call.envelope.session), path, call.keep(text))
 
@@ -134,6 +141,8 @@ async def _get_drawing(call: PatchCall, read: commands.GetPatchDrawing) -> JsonO
 
 
 def _involved(state: State, command: Command) -> Iterable[str]:
+    if isinstance(command, commands.DeviceWrite) and command.device_name in state.names():
+        return (path_for(command.device_name),)
     return () if isinstance(command, commands.DescribeMaxObject) else (f"{FOLDER}/",)
 
 
@@ -164,11 +173,13 @@ DOMAIN = Domain(
         _attended(task(commands.RenderPatch, _render_patch), _everything),
         _attended(task(commands.GetPatchDrawing, _get_drawing), _nothing),
         query(commands.DescribeMaxObject, queries.describe_max_object, slow=True),
+        task(commands.TestMaxLink, test_link),
         write(commands.RecordMaxEdits, from_max.record_max_edits, slow=True),
         write(commands.ReverseRejected, from_max.reverse_rejected),
     ),
     files=Files(PatchFiles(), lambda config: {FOLDER: FOLDER}, _involved),
     wording=wording,
     check=integrity.check,
+    diagnose=diagnose,
     scene=scene,
 )

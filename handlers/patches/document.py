@@ -127,7 +127,8 @@ class _Reader:
         if is_subpatcher(box):
             box = box | {"patcher": self.patcher(id, box["patcher"])}
             written = written | {"patcher": known.get("box", {}).get("patcher")}
-        if box == written:
+        # A file id that we made up follows the order, so a restacked box keeps the file's.
+        if box == written and order == known["order"]:
             box = known["box"]
         elif known and box.get("text") == written.get("text"):
             # A count that was only our guess stays unknown, so that it refuses no cord.

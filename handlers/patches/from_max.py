@@ -47,20 +47,28 @@ def apply_hand_edits(draft: Draft, edits: HandEdits) -> None:
     _drop_strays(draft)
 
 
+def could_be_of(box: JsonObject, maxclass: str) -> bool:
+    """Max calls *~ times~, and any abstraction a patcher."""
+    name = class_of(box)
+    is_foreign = reference.entry_for(name) is None
+    return reference.page_of(name) == reference.page_of(maxclass) or (
+        is_foreign and reference.entry_for(maxclass) in (None, reference.entry_for("patcher"))
+    )
+
+
 def _as_seen(old: JsonObject | None, seen: SeenBox) -> JsonObject:
-    name = seen.class_ or (class_of(old) if old else "")
+    if old and (not seen.class_ or could_be_of(old, seen.class_)):
+        box, name = old, class_of(old)
+    else:
+        name = seen.class_ or ""
+        box = {"maxclass": "newobj", "text": name}
     is_typed = name not in WORDY and not reference.is_drawn(name)
     text = seen.text if is_typed and seen.text else name
-    box = old or {"maxclass": "newobj", "text": text}
     with suppress(Refusal):
-        if old is None or (seen.class_ and (old["maxclass"] != "newobj" or not is_typed)):
-            box = (
-                old
-                if old and class_of(old) == name
-                else new_box(seen.id, text, (), True, Remarks())
-            )
-        elif is_typed and (seen.text or seen.class_):
+        if old and old["maxclass"] == "newobj" and is_typed and (seen.text or box is not old):
             box = retyped(seen.id, old, text, True, Remarks())
+        elif box is not old:
+            box = new_box(seen.id, text, (), True, Remarks())
     if name in WORDY and seen.text is not None:
         box = box | {"text": seen.text}
     return box | {

@@ -54,7 +54,9 @@ def as_live_device(document: JsonObject, type_tag: bytes) -> JsonObject:
     project = patcher["project"] if isinstance(patcher.get("project"), dict) else None
     usual = {"openrect": [0.0, 0.0, width, HEIGHT], "devicewidth": width, "latency": 0}
     added = {} if project else usual | {"openinpresentation": int(shown)}
-    added["project"] = (project or _new_project()) | {"amxdtype": int.from_bytes(type_tag)}
+    # Old devices have 0 here, and load as they are.
+    if not project or project.get("amxdtype"):
+        added["project"] = (project or _new_project()) | {"amxdtype": int.from_bytes(type_tag)}
     if parameters := _parameters(patcher):
         added["parameters"] = parameters
     return document | {"patcher": patcher | added}

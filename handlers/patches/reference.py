@@ -99,7 +99,7 @@ _OPEN_WITH_ARGUMENTS = _names(
 )
 _ALSO_DRAWN = _names(
     "v8ui jweb jweb~ chooser crosspatch live.scope~ live.adsrui gridmeter~ multirange jit.pworld "
-    "mc.ezadc~ mc.ezdac~ mc.gain~"
+    "mc.ezadc~ mc.ezdac~ mc.gain~ live.toggle messageview"
 )
 _LIKELY_MEANT = {
     "osc~": "cycle~",
@@ -140,6 +140,11 @@ def load() -> None:
     _pages()
 
 
+def page_of(name: str) -> str:
+    """The name that Max itself uses for a class: times~ for *~, trigger for t."""
+    return _pages().get(name, name)
+
+
 def entry_for(name: str) -> Entry | None:
     page = _pages().get(name)
     return _entry(page) if page else None
@@ -147,7 +152,8 @@ def entry_for(name: str) -> Entry | None:
 
 def is_drawn(name: str) -> bool:
     """Whether it is an interface object, with a maxclass of its own, and not a box of text."""
-    return name in _ALSO_DRAWN or (name in _table() and bool(_entry(name).palette))
+    has_palette_entry = name in _table() and bool(_entry(name).palette)
+    return has_palette_entry or name in _ALSO_DRAWN or "codebox" in name
 
 
 def box_attributes() -> Mapping[str, Note]:
@@ -165,7 +171,7 @@ def ports_for(text: str) -> tuple[int | None, int | None]:
     from py2max.maxref.porttypes import arg_port_counts
 
     name, *words = words_of(text)
-    page, entry = _pages().get(name, name), entry_for(name)
+    page, entry = page_of(name), entry_for(name)
     arguments, attributes = split_attributes(words)
     inlets, outlets = arg_port_counts(name, text)
     is_open = (

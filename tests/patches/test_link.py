@@ -1,0 +1,338 @@
+"""The real bridge script in V8, behind real UDP, driven through the real adapter."""
+
+import json
+import re
+import shutil
+from itertools import count
+
+import pytest
+
+from daemon.patches.install import script_with, secret_file
+from projections.patches.osc import datagram
+from schemas.errors import Refusal
+from tests.harness import eventually, sample
+from tests.patches.standin import Max, connected, create, layers, link_of, wire
+
+_NUMBERS = count()
+
+
+@pytest.fixture(scope="module")
+def agent(shared_studio):
+    return shared_studio.agent()
+
+
+@pytest.fixture
+def device(shared_studio, agent):
+    """A device with osc wired to gain, made with Max closed, and alone in the workspace."""
+    name = f"Device{next(_NUMBERS)}"
+    agent.call("init_device", deviceName=name, width=500, height=300)
+    create(agent, "osc", "cycle~", args=[440])
+    create(agent, "gain", "*~", y=60, args=[0.5])
+    wire(agent, "osc", "gain")
+    yield name
+    for path in (shared_studio.root / "patches").glob("*"):
+        path.unlink()
+    eventually(lambda: not link_of(agent)["connected"])
+
+
+@pytest.fixture
+def max(shared_studio, agent, device, request):
+    with Max(shared_studio, **getattr(request, "param", {})) as max:
+        connected(agent)
+        max.catches_up()
+        yield max
+
+
+def objects(agent):
+    return {box["id"]: box for box in agent.call("get_patch")["objects"]}
+
+
+def test_with_max_closed_an_edit_is_saved_and_says_why_it_is_not_delivered(agent, device):
+    reply = create(agent, "out", "dac~")
+    assert (reply["files_written"], reply["delivered"]) == (True, False)
+    assert "Max is not running" in reply["reason"]
+    assert agent.call("get_patch")["pending"] == 4
+
+
+def test_a_device_is_built_unasked_and_again_after_a_restart(shared_studio, agent, device):
+    before = shared_studio.files()
+    for _ in range(2):
+        with Max(shared_studio) as max:
+            max.catches_up()
+            assert max.devices()[device]["size"] == [500, 300]
+            assert max.devices()[device]["cords"] == [["osc", 0, "gain", 0]]
+    assert shared_studio.files() == before
+
+
+@pytest.mark.parametrize("max", [{}, {"engine": "js"}, {"deafToSet": True}], indirect=True)
+def test_each_edit_is_in_max_when_its_reply_says_so(agent, device, max):
+    (max.studio.root / "engine.js").write_text("outlets = 1;")
+    edits = [
+        lambda: create(agent, "times", "*", args=["1."]),
+        lambda: create(agent, "engine", "v8"),
+        lambda: create(agent, "say", "message", args=["set", 1]),
+        lambda: agent.call("batch_create_ui", layers=layers(6)),
+        lambda: agent.call("max_update_object", id="osc", text="saw~ 55", x=200),
+        lambda: agent.call("max_update_object", id="osc", attrs={"fontsize": 20}),
+        lambda: agent.call("inject_engine_code", targetId="engine", filePath="engine.js"),
+        lambda: agent.call("map_live_api", parameter="Rate", objectId="37_layer1"),
+        lambda: agent.call("map_live_api", parameter="live_set tracks 0", objectId="37_layer1"),
+        lambda: agent.call("max_disconnect_objects", sourceId="osc", destId="gain"),
+        lambda: agent.call("max_remove_object", id="00_layer0"),
+    ]
+    for edit in [*edits, *[lambda: agent.call("undo")] * len(edits)]:
+        reply = edit()
+        assert reply["delivered"] and "warnings" not in reply, reply
+        assert max.held() == max.saved()
+    assert max.do("received") == [
+        ["engine", "compile", (max.studio.root / "engine.js").as_posix()],
+        ["37_layer1.map1.device", "bang"],
+    ]
+    assert agent.call("get_patch")["pending"] == 0
+
+
+def test_a_message_is_sent_once_and_never_on_catching_up(agent, device, shared_studio):
+    missed = agent.call("max_send_message", id="osc", message="reset")
+    assert not missed["delivered"] and "not be sent later" in missed["reason"]
+    with Max(shared_studio) as max:
+        connected(agent)
+        for message in (220.5, "set table 1", [1, 2]):
+            assert agent.call("max_send_message", id="osc", message=message)["delivered"]
+        sent = [["osc", "float", 220.5], ["osc", "set", "table", 1], ["osc", "list", 1, 2]]
+        assert max.do("received") == sent
+
+
+def test_a_batch_is_one_message_if_it_fits_and_else_parts_applied_in_slices(agent, device, max):
+    def sent_for(batch):
+        max.heard.clear()
+        assert agent.call("batch_create_ui", layers=batch)["delivered"]
+        texts = {text for address, text in max.heard if address == "/lofi/apply"}
+        assert all(len(datagram("/lofi/apply", text)) <= 4000 for text in texts)
+        return texts
+
+    assert len(sent_for(layers(5, "few"))) == 1
+    assert len(sent_for(layers(900))) > 50
+    assert max.held() == max.saved()
+    assert max.do("stats")["made"] == 908
+    assert max.do("stats")["mostInOneTurn"] <= 400
+
+
+def test_what_max_rejects_is_taken_back_alone(agent, device, max):
+    create(agent, "engine", "v8")
+    before = max.studio.files()
+    good_and_bad = [
+        {"id": "fine", "class": "print"},
+        {"id": "no", "class": "x.y~", "external": True},
+    ]
+    for reason, edit in {
+        "no object called vb.stretch~": lambda: create(agent, "x", "vb.stretch~", external=True),
+        "did not form": lambda: wire(agent, "engine", "gain", outlet=3),
+        "no object called x.y~": lambda: agent.call("build_patch", objects=good_and_bad),
+        "no object called z~": lambda: agent.call(
+            "max_update_object", id="osc", text="z~", external=True
+        ),
+    }.items():
+        with pytest.raises(Refusal, match=reason):
+            edit()
+        assert max.studio.files() == before
+        assert max.held() == max.saved()
+    agent.call("undo")
+    assert list(objects(agent)) == ["osc", "gain"]
+
+
+def test_a_failure_while_rebuilding_marks_the_object_and_changes_no_file(
+    agent, device, shared_studio
+):
+    create(agent, "fx", "vb.stretch~", external=True)
+    wire(agent, "gain", "fx")
+    before = shared_studio.files()
+    with Max(shared_studio) as max:
+        eventually(lambda: link_of(agent).get("pending") == 2)
+        assert list(max.boxes(device)) == ["osc", "gain"]
+        assert objects(agent)["fx"]["reason"] == "Max has no object called vb.stretch~."
+        assert shared_studio.files() == before
+        assert not agent.call("max_update_object", id="fx", x=300)["delivered"]
+        assert not wire(agent, "osc", "fx")["delivered"]
+        assert agent.call("max_update_object", id="fx", text="lores~ 500")["delivered"]
+        assert max.held() == max.saved()
+
+
+@pytest.mark.parametrize("max", [{"anyClass": True, "missing": ["node.script"]}], indirect=True)
+def test_a_real_patch_is_imported_though_max_lacks_an_external(agent, device, max, tmp_path):
+    copy = shutil.copy(sample("patches/chord-builder.maxpat"), tmp_path)
+    reply = agent.call("import_patch", filePath=copy)
+    assert not reply["delivered"] and "node.script" in json.dumps(reply["undelivered"])
+    saved = max.studio.files()
+    names = {box["name"] for box in max.boxes("chord-builder").values()}
+    assert "kslider" in names and "node.script" not in names
+    assert agent.call("get_patch")["total"] == 61
+    assert max.studio.files() == saved
+
+
+def test_an_attribute_that_max_does_not_take_is_reported(agent, device, max):
+    reply = create(agent, "back", "panel", attrs={"border": 2})
+    assert reply["warnings"] == ["back: Max did not take border as given."]
+
+
+def test_a_subpatchers_cords_follow_its_ports(agent, device, max):
+    create(agent, "sub", "p voice")
+    create(agent, "sub/right", "inlet", x=200)
+    wire(agent, "gain", "sub")
+    assert create(agent, "sub/left", "inlet", x=20)["delivered"]
+    assert ["gain", 0, "sub", 1] in max.devices()[device]["cords"]
+    for edit in ({"text": "p other"}, {"x": 90}):
+        assert agent.call("max_update_object", id="sub", **edit)["delivered"]
+        assert max.held() == max.saved()
+    assert agent.call("max_remove_object", id="sub/left")["delivered"]
+    assert ["gain", 0, "sub", 0] in max.devices()[device]["cords"]
+
+
+def test_hand_edits_are_logged_unasked_and_can_be_undone(agent, device, max):
+    create(agent, "spare", "print")
+    before = max.held()
+    with max.together():
+        max.do("move", f"{device}/gain", 111, 222)
+        max.do("retype", f"{device}/osc", "saw~ 55.")
+        max.do("add", device, "metro 250", 300, 5, f"{device}/gain")
+        max.do("remove", f"{device}/spare")
+        max.do("disconnect", f"{device}/osc", 0, f"{device}/gain", 0)
+    made = max.do("stats")["made"]
+    eventually(lambda: "spare" not in max.saved()[device]["boxes"])
+    saved = objects(agent)
+    assert (saved["gain"]["x"], saved["osc"]["text"]) == (111, "saw~ 55.")
+    (cord,) = agent.call("get_patch")["cords"]
+    assert saved[cord["sourceId"]]["text"] == "metro 250"
+    assert max.do("stats")["made"] == made
+
+    (edit, *_) = [e for e in agent.call("get_history", client="Max")["entries"] if device in str(e)]
+    assert agent.call("undo", command_id=edit["command_id"])["delivered"]
+    assert max.held() == before
+
+
+def test_a_hand_edit_is_logged_before_the_agents_edit_of_the_same_object(agent, device, max):
+    max.do("retype", f"{device}/osc", "cycle~ 99")
+    assert agent.call("max_update_object", id="osc", text="cycle~ 1")["delivered"]
+    agent.call("undo")
+    assert max.boxes(device)["osc"]["text"] == "cycle~ 99"
+    max.do("remove", f"{device}/gain")
+    assert agent.refusal("max_update_object", id="gain", x=5).code == "not_found"
+
+
+def test_what_a_running_patch_displays_is_no_edit(agent, device, max):
+    create(agent, "shown", "message")
+    wire(agent, "osc", "shown", inlet=1)
+    before = max.studio.files()
+    max.do("retype", f"{device}/shown", "0.731")
+    agent.call("get_patch")
+    assert max.studio.files() == before
+
+
+@pytest.mark.parametrize("max", [{}, {"engine": "js"}], indirect=True)
+def test_a_saved_bridge_is_brought_up_to_date_and_its_hand_edits_kept(agent, device, max):
+    create(agent, "old", "print")
+    with max.closed():
+        agent.call("max_remove_object", id="old")
+        agent.call("max_update_object", id="osc", text="cycle~ 220")
+        create(agent, "new", "metro")
+        max.do("move", f"{device}/gain", 77, 88)
+        max.do("add", device, "print", 300, 5)
+    connected(agent)
+    saved = objects(agent)
+    assert {id.split("_")[0] for id in saved} == {"osc", "gain", "new", "print"}
+    assert (saved["gain"]["x"], saved["gain"]["text"]) == (77, "*~ 0.5")
+    assert max.boxes(device)["osc"]["text"] == "cycle~ 220"
+    assert max.boxes(device).keys() == saved.keys()
+    assert max.devices()[device]["cords"] == [["osc", 0, "gain", 0]]
+
+
+def test_a_device_deleted_in_max_is_built_again(agent, device, max):
+    before = max.studio.files()
+    max.do("remove", device)
+    max.catches_up()
+    max.do("remove", device)
+    assert create(agent, "out", "dac~")["delivered"]
+    agent.call("undo")
+    assert max.held() == max.saved() and max.studio.files() == before
+
+
+def test_a_restarted_daemon_rebuilds_nothing_and_finds_hand_edits(agent, device, max):
+    max.studio.stop()
+    max.do("remove", f"{device}/gain")
+    made = max.do("stats")["made"]
+    connected(agent)
+    assert list(objects(agent)) == ["osc"]
+    assert max.do("stats")["made"] == made
+
+
+def test_an_edit_of_the_file_reaches_max(agent, device, max):
+    path = max.studio.root / f"patches/{device}.maxpat"
+    path.write_text(path.read_text().replace("cycle~ 440", "cycle~ 330"))
+    max.catches_up()
+    assert max.boxes(device)["osc"]["text"] == "cycle~ 330"
+    assert max.devices()[device]["cords"] == [["osc", 0, "gain", 0]]
+
+
+def test_a_replay_builds_in_a_scratch_subpatcher_with_live_cut_off(shared_studio, device, max):
+    player = shared_studio.agent()
+    create(player, "dial", "live.dial", deviceName=device)
+    player.call("map_live_api", parameter="live_set tracks 0 mixer_device volume", objectId="dial")
+    player.call("max_send_message", id="dial", message=64)
+    session, present = player.call("get_status")["session"], max.held()
+    files = shared_studio.files()
+    max.heard.clear()
+    shared_studio.cli("replay", "--session", session, "--emit", "--speed", "1000")
+
+    bodies = [json.loads(text)["body"] for address, text in max.heard if address == "/lofi/apply"]
+    assert {body["device"] for body in bodies} == {f"replay: {device}"}
+    ops = [op for body in bodies for op in body["ops"]]
+    made = {op["class"] for op in ops if op["op"] == "make"}
+    assert made == {"cycle~", "*~", "live.dial", "live.thisdevice"}
+    assert {"op": "send", "id": "dial", "message": ["int", 64]} in ops
+    assert (max.held(), shared_studio.files()) == (present, files)
+    assert shared_studio.json("replay", "--session", session, "--check")["checked"] == 3
+
+
+def test_the_secret_is_needed_and_is_written_nowhere_else(agent, device, max):
+    _, text = next((a, t) for a, t in reversed(max.heard) if a == "/lofi/apply")
+    forged = json.loads(text) | {"key": "0" * 32, "id": 10**6}
+    forged["body"] = {"device": device, "ops": [{"op": "close"}]}
+    assert json.loads(max.do("deliver", "/lofi/apply", json.dumps(forged)))[0] == []
+    assert device in max.devices()
+    script = ".backline/b/backline-bridge.js"
+    create(agent, "engine", "v8")
+    refusal = agent.refusal("inject_engine_code", targetId="engine", filePath=script)
+    assert "secret" in refusal.message
+
+    session = agent.call("get_status")["session"]
+    shown = max.studio.cli("log", "--session", session).stdout
+    assert "[OSC→] /lofi/apply" in shown and "[OSC←]" in shown
+    logged = (max.studio.workspace.private / "daemon.log").read_text("utf-8")
+    assert re.search(r"\d\d:\d\d:\d\d.*\[OSC→\]", logged)
+    kept = secret_file(max.studio.workspace)
+    files = (path for path in max.studio.root.rglob("*") if path.is_file())
+    holders = {path.name for path in files if kept.read_bytes() in path.read_bytes()}
+    assert holders == {kept.name, "backline-bridge.js"}
+
+
+def test_doctor_tries_the_open_max_and_leaves_nothing_behind(device, max):
+    findings = max.studio.json("doctor", "--max")["findings"]
+    tried = {f["topic"]: f["verdict"] for f in findings if f["topic"].startswith("max ")}
+    assert len(tried) == 14 and set(tried.values()) == {"ok"}
+    assert list(max.devices()) == [device]
+
+
+@pytest.mark.parametrize("max", [{"anyClass": True}], indirect=True)
+def test_doctor_fails_on_a_max_that_breaks_an_assumption(max):
+    findings = max.studio.json("doctor", "--max", status=1)["findings"]
+    assert {f["topic"] for f in findings if f["verdict"] == "problem"} == {
+        "max ports",
+        "max classes",
+    }
+
+
+def test_the_script_keeps_to_what_the_js_object_can_read():
+    code = re.sub(r"//.*", "", script_with("0"))
+    assert not re.search(
+        r"=>|`|\.\.\.|\b(let|const|of|Map|Set|Promise|includes|startsWith)\b[ (]",
+        re.sub(r'"[^"]*"', "", code),
+    )
