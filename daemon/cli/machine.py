@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ import typer
 
 from daemon import system
 from daemon.cli.common import JsonOption, WorkspaceOption, print_json, say
+from daemon.cli.max import max_findings
 from daemon.cli.serving import ToolsetsOption
 from daemon.cli.web import leave_on_screen
 from daemon.domains import chosen_toolsets, domains
@@ -90,11 +92,18 @@ def setup(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> Non
 
 
 @app.command()
-def doctor(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+def doctor(
+    workspace: WorkspaceOption = None,
+    with_max: Annotated[
+        bool, typer.Option("--max", help="Also test the open Max, through the daemon.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Look for what would keep Backline from working. Needs no daemon."""
     from daemon.doctor import diagnose
 
-    _report(diagnose(Workspace.find(workspace)), as_json)
+    found = Workspace.find(workspace)
+    _report(chain(diagnose(found), max_findings(found) if with_max else ()), as_json)
 
 
 def _report(findings: Iterable["Finding"], as_json: bool) -> None:
