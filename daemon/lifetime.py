@@ -136,10 +136,6 @@ async def _save(core: Core) -> bool:
 
 
 async def _close(core: Core) -> None:
-    await core.journal.drained()
-    # If the log was deleted, this process holds the only copy of its last records.
-    is_last_chance = core.journal.store.is_displaced() and core.journal.head > 0
-    await core.backups.take_if_due(core.journal, at_once=is_last_chance)
     for service in core.services.values():
         try:
             await asyncio.wait_for(service.close(), _GOODBYE_SECONDS)
@@ -151,6 +147,9 @@ async def _close(core: Core) -> None:
     await core.journal.drained()
     with suppress(Refusal):
         await _save(core)
+    # If the log was deleted, this process holds the only copy of its last records.
+    is_last_chance = core.journal.store.is_displaced() and core.journal.head > 0
+    await core.backups.take_if_due(core.journal, at_once=is_last_chance)
     await core.trace.close()
     await core.journal.close()
     log.info("Stopped")

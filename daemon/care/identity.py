@@ -31,7 +31,7 @@ def ids_known_at(workspace: Workspace) -> list[str]:
 
 def id_in(workspace: Workspace) -> str | None:
     with suppress(Refusal), closing(LogStore(workspace.log_file, True, salvage=True)) as store:
-        return store.workspace_id
+        return store.workspace_id if store.has_sound_id else None
     return None
 
 
@@ -48,6 +48,8 @@ def settle_identity(workspace: Workspace, store: LogStore) -> None:
         is_copy = (
             not _is_same(home, workspace.root) and id_in(Workspace(home)) == store.workspace_id
         )
+    if not (home or store.head) and ids_known_at(workspace):
+        log.warning("A new history begins here. `backline restore --list` shows the earlier one's")
     if is_copy:
         log.info("This is a copy of workspace %s, so it gets an id of its own", store.workspace_id)
         store.workspace_id = new_token()

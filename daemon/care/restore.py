@@ -8,9 +8,10 @@ import itertools
 import shutil
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from daemon import system
 from daemon.care.backups import Backup, Backups, backups_of
@@ -19,7 +20,7 @@ from daemon.claim import AlreadyClaimed, claim
 from daemon.core import file_syncs
 from daemon.domains import domains
 from daemon.log.journal import Journal
-from daemon.log.store import DamagedLog, Entry, LogStore, decode_record, log_exists
+from daemon.log.store import DamagedLog, Entry, LogStore, decode_record, log_exists, noted_head
 from daemon.log.verify import verify
 from daemon.stopping import stop_daemon
 from daemon.workspace import Workspace
@@ -27,6 +28,8 @@ from projections.files import paths_of
 from schemas.changes import JsonObject
 from schemas.config import Config
 from schemas.errors import Refusal
+
+_Build: TypeAlias = Callable[[Path], Coroutine[None, None, JsonObject]]
 
 _RECORDS_IN_A_COMMIT = 500
 _ATTEMPTS_TO_STOP = 5
@@ -44,7 +47,8 @@ def restore_backup(workspace: Workspace, chosen: Path | None) -> JsonObject:
         raise _no_backup(workspace)
 
     async def build(staged: Path) -> JsonObject:
-        damage = _damage_in(workspace.log_file)
+        log_file = workspace.log_file
+        damage = _damage_in(log_file)
         source = _checked(chosen) if chosen else _newest_whole(workspace, damage is not None)
         if source:
             with closing(LogStore(source, read_only=True)) as backup:
@@ -52,22 +56,22 @@ def restore_backup(workspace: Workspace, chosen: Path | None) -> JsonObject:
         with closing(LogStore(staged)) as store:
             store.use_write_ahead_log()
             position = store.head
-            _carry_over(workspace.log_file, store, records=damage is not None, new=source is None)
-            with store.transaction() as db:
-                db.execute("DELETE FROM meta WHERE key = 'folder'")
+            _carry_over(log_file, store, records=damage is not None, new=source is None)
+            lost = max(0, noted_head(log_file) - store.head) if damage else 0
+            if (lost or not log_exists(log_file)) and not chosen and workspace.config().bus.url:
+                raise _replica_is_better()
             store.set_meta(rewound=1)
             return {
                 "restored": str(source) if source else None,
                 "damage": damage.what if damage else None,
                 "salvaged": store.head - position,
+                "lost": lost,
             }
 
     return replace_log(workspace, build, keep_deletions=True)
 
 
-def replace_log(
-    workspace: Workspace, build: Callable[[Path], Awaitable[JsonObject]], keep_deletions: bool
-) -> JsonObject:
+def replace_log(workspace: Workspace, build: _Build, keep_deletions: bool) -> JsonObject:
     """`build` makes the new log at the path that it is given, and says what it did."""
     config = workspace.config()
     staging = workspace.private / "restoring"
@@ -76,7 +80,7 @@ def replace_log(
         try:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
-            built = system.run(_awaited(build(staged)))
+            built = system.run(build(staged))
             adopted = system.run(_adopt_files(workspace, config, staged, keep_deletions))
             shutil.rmtree(workspace.tables, ignore_errors=True)
             set_aside = _swap(workspace, staged)
@@ -93,10 +97,6 @@ def replace_log(
                     Backups(store, config.backups).take(automatic=False)
             identity = {"workspace_id": store.workspace_id}
     return built | adopted | identity | {"set_aside": str(set_aside) if set_aside else None}
-
-
-async def _awaited(work: Awaitable[JsonObject]) -> JsonObject:
-    return await work
 
 
 @contextmanager
@@ -149,6 +149,14 @@ def _newest_whole(workspace: Workspace, is_damaged: bool) -> Path | None:
     raise _no_backup(workspace)
 
 
+def _replica_is_better() -> Refusal:
+    message = (
+        "The replica on the bus may hold records that the backups lack, and this would replace "
+        "it. Run `backline restore --from-bus`; or name a backup, or take [bus] url away."
+    )
+    return Refusal("conflict", message, suggestion="backline restore --from-bus")
+
+
 def _no_backup(workspace: Workspace) -> Refusal:
     message = f"There is no whole backup of {workspace.root}. If you have one elsewhere, name it."
     return Refusal("not_found", message)
@@ -157,7 +165,7 @@ def _no_backup(workspace: Workspace) -> Refusal:
 def _carry_over(old_file: Path, store: LogStore, records: bool, new: bool) -> None:
     """Keep the old log's standing on the bus, and those of its records that still chain on."""
     with (
-        suppress(Refusal, sqlite3.DatabaseError),
+        suppress(Refusal, sqlite3.DatabaseError, UnicodeError),
         closing(LogStore(old_file, read_only=True, salvage=True)) as old,
     ):
         if (new and old.has_sound_id) or old.workspace_id == store.workspace_id:
@@ -171,7 +179,7 @@ def _carry_over(old_file: Path, store: LogStore, records: bool, new: bool) -> No
 
 
 def _whole_entries(old: LogStore, after: int, checksum: bytes) -> Iterator[Entry]:
-    with suppress(DamagedLog, sqlite3.Error):
+    with suppress(DamagedLog, sqlite3.Error, UnicodeError):
         for body in old.bodies(after, old.head, checksum):
             record = decode_record(body)
             yield Entry(record, body, {digest: old.blob(digest) for digest in record.blobs})

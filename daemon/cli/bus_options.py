@@ -7,6 +7,7 @@ import typer
 
 from daemon.bus.address import BusAddress, outside_address
 from schemas.config import Bus
+from schemas.errors import Refusal
 
 BusOption: TypeAlias = Annotated[
     str | None,
@@ -40,5 +41,7 @@ def bus_address(
     certificate: str | None,
     key: str | None,
 ) -> BusAddress | None:
+    if not url and (credentials or ca or certificate or key):
+        raise Refusal("validation_error", "The --bus-… options go with --bus.")
     settings = Bus(url=url, credentials=credentials, ca=ca, certificate=certificate, key=key)
     return outside_address(settings, Path.cwd()) if url else None

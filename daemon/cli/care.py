@@ -132,7 +132,7 @@ def _restored_lines(done: JsonObject) -> list[str]:
         lines.append(f"Restored {done['position'] - salvaged:,} records from {done['restored']}")
     if done.get("damage"):
         lines.append(f"The old log was damaged: {done['damage']}.")
-        lines.append(f"{salvaged:,} records were saved from it, for {done['position']:,} in all.")
+        lines.append(f"Records saved from it: {salvaged:,}. Records lost: {done['lost']:,}.")
     if done["set_aside"]:
         lines.append(f"The old log is in {done['set_aside']}")
     for kind, words in (("taken_in", "Taken in as outside edits"), ("unwritten", "Not written")):

@@ -98,7 +98,7 @@ def new_token() -> str:
 
 def log_exists(path: Path) -> bool:
     """Whether there is a log here, or the trace of one that has gone missing."""
-    return path.exists() or _noted_head(path) > 0
+    return path.exists() or noted_head(path) > 0
 
 
 class LogStore:
@@ -111,7 +111,7 @@ class LogStore:
         self._in_doubt = False
         try:
             # Read first, since a running daemon may commit at any moment.
-            noted = 0 if salvage else _noted_head(path)
+            noted = 0 if salvage else noted_head(path)
             self._check_format(may_create=not (noted or read_only))
             self._inode = path.stat().st_ino
             self.workspace_id: str = self.meta("workspace_id")
@@ -120,9 +120,12 @@ class LogStore:
             if noted > self.head:
                 what = f"it ends at record {self.head} but once reached {noted}"
                 raise DamagedLog(path, what, self.head + 1)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, UnicodeError) as error:
             self.close()
-            raise Refusal("io_error", f"The log {path} cannot be opened: {error}.") from None
+            # SQLite's generic code means here that a table or a column has lost its name.
+            if isinstance(error, OSError) or _code(error) > sqlite3.SQLITE_ERROR:
+                raise Refusal("io_error", f"The log {path} cannot be opened: {error}.") from None
+            raise DamagedLog(path, str(error)[:200]) from None
         except Refusal:
             self.close()
             raise
@@ -348,14 +351,14 @@ def _insert(db: sqlite3.Connection, entry: Entry, checksum: bytes) -> None:
         db.execute("DELETE FROM undone WHERE position = ?", (position,))
 
 
-def _noted_head(path: Path) -> int:
+def noted_head(path: Path) -> int:
     try:
         return int(path.with_suffix(".head").read_bytes())
     except (OSError, ValueError):
         return 0
 
 
-def _code(error: sqlite3.Error) -> int:
+def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ from daemon.processes import Launcher, daemon_process
 from daemon.workspace import Workspace
 from schemas import config
 from schemas.errors import Refusal
-from tests.harness import Studio, eventually
+from tests.harness import Studio, eventually, free_port
 from tests.spine.looking import processes_of, records
 from tests.spine.notes import Desk, asynchronous
 from tests.spine.roster import (
@@ -103,8 +104,16 @@ def test_damage_after_the_backup_costs_history_but_no_file(studio, tmp_path, has
         shutil.rmtree(tmp_path / "data")
     damage_record(studio, 6)
     restored = restore_backup(studio.workspace, None)
-    assert (restored["position"], restored["taken_in"]) == (5, [MOVE])
+    assert (restored["position"], restored["lost"], restored["taken_in"]) == (5, 2, [MOVE])
     assert studio.files() == files and restored["workspace_id"] == workspace_id
+
+
+def test_a_replica_is_not_given_up_for_less_unless_a_backup_is_named(studio):
+    studio.configure(bus={"url": f"nats://127.0.0.1:{free_port(socket.SOCK_STREAM)}"})
+    damage_record(studio, 6)
+    with pytest.raises(Refusal, match="--from-bus"):
+        restore_backup(studio.workspace, None)
+    assert restore_backup(studio.workspace, backups_of(identity(studio.root))[0].path)["lost"] == 2
 
 
 def test_a_whole_lost_folder_comes_back_from_its_backup(studio):

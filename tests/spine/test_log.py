@@ -19,6 +19,7 @@ from tests.spine.notes import Desk, asynchronous
 from tests.spine.roster import flip_bit_in
 
 RECORDS = 40
+_VERSION_BYTES = range(60, 64)
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,8 @@ def test_any_flipped_bit_is_either_found_or_in_unused_space(desk, tmp_path):
         flip(damaged, offset := chance.choice(used), chance.randrange(8))
         try:
             verify(damaged)
-        except Refusal:
+        except Refusal as refusal:
+            assert isinstance(refusal, DamagedLog) or offset in _VERSION_BYTES, offset
             found += 1
         else:
             assert contents(damaged) == expected, offset

@@ -1,5 +1,6 @@
 """Several machines on one bus. A machine here is a folder with a data folder of its own."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -13,10 +14,14 @@ from threading import Event
 import pytest
 
 from daemon.bus.address import BusAddress
+from daemon.bus.client import BusClient, Caller
+from daemon.bus.directory import Listing, choose
 from daemon.care.from_bus import restore_from_bus
 from daemon.care.restore import restore_backup
 from daemon.log.verify import verify
+from daemon.processes import Launcher
 from schemas.errors import Refusal
+from tests.characters.edits import FILES
 from tests.harness import Studio, eventually
 from tests.spine.looking import records
 from tests.spine.roster import (
@@ -76,9 +81,33 @@ def test_workspaces_share_a_bus_and_are_reached_by_name(tmp_path, server):
         assert (damage_on_disk(first), damage_on_disk(second)) == (55, 77)
         assert not laptop.workspace.private.exists()
 
-        # Only those who can read the run file are local, whatever a client claims.
-        set_damage(first, 56)
-        assert [record.command.remote for record in records(first)] == [False, True, False]
+        # Only those who can read the run file are local, and each daemon has a key of its own.
+        sheet = tmp_path / "elsewhere.csv"
+        sheet.write_bytes(FILES["sheets/frames.csv"])
+        imported = {"character_id": "ember", "path": str(sheet)}
+        assert "another machine" in remote.refusal("import_frame_data", **imported).message
+
+        async def import_after_a_restart():
+            bus = BusClient(Launcher(first.workspace).running)
+            await bus.connected()
+            first.kill()
+            await Launcher(first.workspace).running()
+            await Caller(bus, "local", "test", "cli").call("import_frame_data", imported)
+            await bus.close()
+
+        asyncio.run(import_after_a_restart())
+        remote.call("update_move", **damage_to(56))
+        assert [record.command.remote for record in records(first)] == [False, True, False, True]
+
+
+def test_a_name_that_is_unknown_or_shared_is_refused_with_the_choices():
+    listings = [Listing("a" * 12, "stage"), Listing("b" * 12, "Stage"), Listing("c" * 12, "booth")]
+    assert choose(listings, "b" * 12, "here").name == "Stage"
+    with pytest.raises(Refusal, match=f"{'a' * 12}.*{'b' * 12}"):
+        choose(listings, "stage", "here")
+    with pytest.raises(Refusal) as caught:
+        choose(listings, "both", "here")
+    assert caught.value.details["suggestion"] == "booth"
 
 
 def test_a_bus_that_is_lost_stops_no_local_work_and_the_replica_catches_up(tmp_path, server):
