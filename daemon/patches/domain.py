@@ -17,7 +17,7 @@ from handlers.patches.draft import find_device
 from handlers.patches.wording import wording
 from handlers.state import Decision, State
 from projections.patches.drawing import drawing
-from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch, path_for
+from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch
 from schemas.changes import Json, JsonObject
 from schemas.commands import Command, Write
 from schemas.errors import Refusal
@@ -41,6 +41,8 @@ def _attended(tool: Tool[MaxService], looks: Callable[[Any], list[str] | None]) 
 
     async def run(call: PatchCall, command: Command) -> Json:
         service = call.service
+        if isinstance(command, commands.DeviceWrite):
+            await service.take_in_file(command.device_name, call.envelope.session)
         await service.prepare(
             looks(command), needs_reference=type(command) is not commands.InitDevice
         )
@@ -141,9 +143,11 @@ async def _get_drawing(call: PatchCall, read: commands.GetPatchDrawing) -> JsonO
 
 
 def _involved(state: State, command: Command) -> Iterable[str]:
-    if isinstance(command, commands.DeviceWrite) and command.device_name in state.names():
-        return (path_for(command.device_name),)
-    return () if isinstance(command, commands.DescribeMaxObject) else (f"{FOLDER}/",)
+    """An edit of a known device looks only at that device's file, once it knows which it is."""
+    is_known = isinstance(command, commands.DeviceWrite) and (
+        command.device_name in state.names() if command.device_name else bool(state.names())
+    )
+    return () if is_known or isinstance(command, commands.DescribeMaxObject) else (f"{FOLDER}/",)
 
 
 DOMAIN = Domain(

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import ipaddress
-import logging
 import secrets
 import socket
 import time
@@ -16,13 +15,12 @@ import msgspec
 
 from daemon.domain import Host
 from daemon.patches.install import secret_of
+from daemon.patches.traffic import TrafficLog
 from projections.patches.original import Request
 from projections.patches.osc import datagram, pieces, read_reply, to_json
 from schemas.changes import Json, JsonObject
 from schemas.errors import shortened
 from schemas.patches.bridge import DATAGRAM_BYTES, PROTOCOL, Answer, Hello
-
-log = logging.getLogger(__name__)
 
 Reply: TypeAlias = Answer | JsonObject
 
@@ -81,7 +79,7 @@ class Link:
         self._listener: asyncio.DatagramTransport | None = None
         self._inbox: deque[Reply] = deque(maxlen=256)
         self._arrived = asyncio.Event()
-        self._traced_hellos: dict[str, str] = {}
+        self._traffic = TrafficLog(host)
 
     async def _open(self) -> socket.socket:
         if self._sender:
@@ -109,20 +107,11 @@ class Link:
         return sender
 
     def close(self) -> None:
+        self._traffic.flush()
         if self._sender and self._listener:
             self._sender.close()
             self._listener.close()
         self._sender = self._listener = None
-
-    def _trace(self, direction: Literal["out", "in"], text: str, is_hello: bool) -> None:
-        # Max is greeted twice a second, which is worth a line only when something changes.
-        if is_hello:
-            if self._traced_hellos.get(direction) == text:
-                return
-            self._traced_hellos[direction] = text
-        line = f"[OSC{'→' if direction == 'out' else '←'}] {text.replace(self._secret, '…')}"
-        self._host.trace("max", direction, line, None if is_hello else self.command_id)
-        log.info("%s", shortened(line, 300))
 
     def _send(self, address: str, message: JsonObject, signed: bool = True) -> None:
         assert self._sender
@@ -130,7 +119,7 @@ class Link:
         sent = f'{{"key":"{self._secret}",{text[1:]}' if signed else text
         with self._noticing_absence():
             self._sender.send(datagram(address, sent))
-        self._trace("out", f"{address} {text}", address == HELLO)
+        self._traffic.note("out", f"{address} {text}", self.command_id, address == HELLO)
         self._check_for_absence()
 
     def _check_for_absence(self) -> None:
@@ -159,7 +148,9 @@ class Link:
         if isinstance(reply, Answer) and reply.link != self._name:
             return
         is_hello = bool(reply.hello or reply.denied) if isinstance(reply, Answer) else HELLO in text
-        self._trace("in", shortened(text, 2 * DATAGRAM_BYTES), is_hello)
+        # Whatever listens on Max's port has seen the secret, and could echo it.
+        shown = shortened(text.replace(self._secret, "…"), 2 * DATAGRAM_BYTES)
+        self._traffic.note("in", shown, self.command_id, is_hello)
         self.last_heard, self.is_silent = time.monotonic(), False
         self._inbox.append(reply)
         self._arrived.set()
@@ -271,7 +262,7 @@ class Link:
             if isinstance(reply, Answer) or HELLO in str(reply.get("message")):
                 continue
             if reply["status"] == "error":
-                return shortened(str(reply.get("message")))
+                return shortened(str(reply.get("message")).replace(self._secret, "…"))
             if _could_answer(reply, request):
                 break
         return None

@@ -11,6 +11,7 @@ from handlers.patches import reference
 from handlers.patches.model import BOX, CORD
 from handlers.patches.wording import label_of
 from handlers.state import State
+from projections.patches.files import path_for
 from projections.patches.operations import without_live
 from projections.patches.original import ADVICE, translate
 from schemas.changes import Change, JsonObject, LoggedEvent
@@ -54,6 +55,11 @@ class MaxService(Service):
 
     async def close(self) -> None:
         self._link.close()
+
+    async def take_in_file(self, named: str | None, session: str) -> None:
+        device = named or self.attention.of(session).device
+        if device and self.host.state().group(device):
+            await self.host.core.syncs[self.host.domain].take_in([path_for(device)])
 
     async def prepare(self, ids: Collection[str] | None, needs_reference: bool) -> None:
         """Load the object reference off the event loop, and log hand edits to these objects."""

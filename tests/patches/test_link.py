@@ -306,8 +306,8 @@ def test_the_secret_is_needed_and_is_written_nowhere_else(agent, device, max):
     session = agent.call("get_status")["session"]
     shown = max.studio.cli("log", "--session", session).stdout
     assert "[OSC→] /lofi/apply" in shown and "[OSC←]" in shown
-    logged = (max.studio.workspace.private / "daemon.log").read_text("utf-8")
-    assert re.search(r"\d\d:\d\d:\d\d.*\[OSC→\]", logged)
+    logged = max.studio.workspace.private / "daemon.log"
+    eventually(lambda: re.search(r"\d\d:\d\d:\d\d\S* \[OSC→\]", logged.read_text("utf-8")))
     kept = secret_file(max.studio.workspace)
     files = (path for path in max.studio.root.rglob("*") if path.is_file())
     holders = {path.name for path in files if kept.read_bytes() in path.read_bytes()}
