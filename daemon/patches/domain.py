@@ -142,6 +142,16 @@ async def _get_drawing(call: PatchCall, read: commands.GetPatchDrawing) -> JsonO
     return reply
 
 
+def _past_drawing(state: State, read: commands.GetPatchDrawing) -> JsonObject:
+    """With no device, only their names. What Max had then is not in the log, so is not marked."""
+    reply: JsonObject = {"devices": state.names()}
+    if (device := read.device_name) in reply["devices"]:
+        reply |= {"device": device, "subpatcher": read.subpatcher or ""}
+        for view in ("patching", "presentation"):
+            reply[view] = drawing(state, str(device), reply["subpatcher"], view, {})
+    return reply
+
+
 def _involved(state: State, command: Command) -> Iterable[str]:
     """An edit of a known device looks only at that device's file, once it knows which it is."""
     is_known = isinstance(command, commands.DeviceWrite) and (
@@ -175,7 +185,9 @@ DOMAIN = Domain(
         _attended(export(commands.ExportPatch, export_patch), _everything),
         _attended(task(commands.GetPatch, _get_patch), _everything),
         _attended(task(commands.RenderPatch, _render_patch), _everything),
-        _attended(task(commands.GetPatchDrawing, _get_drawing), _nothing),
+        replace(
+            _attended(task(commands.GetPatchDrawing, _get_drawing), _nothing), answer=_past_drawing
+        ),
         query(commands.DescribeMaxObject, queries.describe_max_object, slow=True),
         task(commands.TestMaxLink, test_link),
         write(commands.RecordMaxEdits, from_max.record_max_edits, slow=True),
