@@ -1,8 +1,10 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from daemon.domain import Domain, Files
 from daemon.music import reading, upkeep, writing
 from daemon.music.importer import for_import
+from daemon.music.playback import PLAYBACK_TOOLS, clip_as_it_stood
 from daemon.music.service import Music
 from daemon.tools import gathered_write, query, task, write
 from handlers.music import clips, importing, records, songs
@@ -46,7 +48,8 @@ DOMAIN = Domain(
         query(commands.GetProjectMetadata, songs.get_metadata),
         gathered_write(commands.UpdateProjectMetadata, writing.for_metadata, Facts, songs.describe),
         write(commands.DeleteProject, songs.delete),
-        task(commands.GetClip, reading.get_clip),
+        *PLAYBACK_TOOLS,
+        replace(task(commands.GetClip, reading.get_clip), answer=clip_as_it_stood),
         gathered_write(commands.SaveClip, writing.for_new_clip, Facts, clips.save),
         gathered_write(commands.UpdateClip, writing.for_clip, Facts, clips.update),
         gathered_write(commands.DeleteClip, writing.for_clip, Facts, clips.delete),

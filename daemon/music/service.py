@@ -5,9 +5,10 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
-from daemon.domain import Host, Service
+from daemon.domain import Host, Page, Service
 from daemon.music.engine.pool import EnginePool
 from daemon.music.library import starter_knowledge, starter_notes
+from daemon.music.playback import Playback
 from handlers.music import records
 from handlers.music.knowledge import Knowledge
 from handlers.music.outline import Outline
@@ -30,6 +31,7 @@ class Music(Service):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self.engine = EnginePool()
+        self.playback = Playback(host)
         # Asked of the engine once, when first needed.
         self.names = Names()
         self._notes: Group | None = None
@@ -60,6 +62,9 @@ class Music(Service):
                 self._checked.popitem(last=False)
         return checked
 
+    async def attend(self, page: Page) -> None:
+        await self.playback.attend(page)
+
     async def run(self) -> None:
         while True:
             await asyncio.sleep(IDLE_SECONDS / 10)
@@ -70,4 +75,4 @@ class Music(Service):
         await self.engine.close()
 
     def status(self) -> JsonObject:
-        return {"engine": self.engine.status()}
+        return {"engine": self.engine.status()} | self.playback.status()

@@ -1,5 +1,5 @@
 from schemas.commands import Toolset
-from schemas.music import commands
+from schemas.music import commands, playback
 
 TOOLSET = Toolset(
     "music",
@@ -13,6 +13,8 @@ TOOLSET = Toolset(
         commands.GetProjectMetadata,
         commands.UpdateProjectMetadata,
         commands.DeleteProject,
+        playback.PlaySong,
+        playback.StopSong,
         commands.GetClip,
         commands.SaveClip,
         commands.UpdateClip,
@@ -23,4 +25,5 @@ TOOLSET = Toolset(
         commands.GetFunctionInfo,
         commands.SearchKnowledge,
     ),
+    internal=(playback.ListSavedClips,),
 )

@@ -40,6 +40,8 @@ EDITS = {
         "data": {"take": r.choice([1, 2, None])},
     },
     "delete_project": lambda r: {"project": r.choice(_SONGS), "confirm": r.random() < 0.7},
+    "play_song": lambda r: {"project": r.choice(_SONGS)},
+    "stop_song": lambda r: {},
     "save_clip": lambda r: {"name": r.choice(_CLIPS), "code": r.choice(_CODE), "tags": ["dark"]},
     "update_clip": lambda r: (
         {"clip_id": r.choice(_CLIPS)}

@@ -1,0 +1,57 @@
+"""Playing changes nothing, so it is logged as an action."""
+
+import msgspec
+from msgspec import Struct
+
+from handlers.music import clips, records, songs
+from handlers.paging import page
+from handlers.state import Decision, State
+from schemas.changes import JsonObject
+from schemas.errors import Refusal
+from schemas.music.playback import (
+    Kind,
+    ListSavedClips,
+    PlayRequested,
+    PlaySong,
+    StopRequested,
+    StopSong,
+)
+
+
+class Piece(Struct, frozen=True):
+    """It is a recorded fact, since a later release may drop a starter clip."""
+
+    kind: Kind
+    id: str
+    name: str
+
+
+def find(state: State, starter: clips.Starter, command: PlaySong) -> Piece:
+    if command.project and not command.clip_id:
+        entry = records.song(state, command.project)
+        piece = Piece("song", entry.id, songs.name_of(entry))
+    elif command.clip_id and not command.project:
+        entry = clips.find(state, starter, command.clip_id)
+        piece = Piece("clip", entry.id, entry.name)
+    else:
+        raise Refusal("validation_error", "Give either project or clip_id.", field="project")
+    if not entry.code.strip():
+        message = f"{piece.name!r} has no script yet, so there is nothing to play."
+        raise Refusal("validation_error", message, field="project", suggestion="update_song")
+    return piece
+
+
+def play(state: State, command: PlaySong, piece: Piece) -> Decision:
+    event = (
+        PlayRequested(song=piece.name) if piece.kind == "song" else PlayRequested(clip=piece.name)
+    )
+    return Decision([event], msgspec.structs.asdict(piece))
+
+
+def stop(state: State, command: StopSong) -> Decision:
+    return Decision([StopRequested()])
+
+
+def list_saved_clips(state: State, read: ListSavedClips) -> JsonObject:
+    saved = sorted(records.entries(state, "clips"), key=lambda clip: clip.id)
+    return page("clips", [{"id": c.id, "name": c.name} for c in saved], read.limit, read.cursor)

@@ -1,0 +1,67 @@
+"""Playing in the console: the agent's tools, their events, and what a page says."""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from schemas.changes import Event
+from schemas.commands import Cursor, Limit, Read, Write, doc
+
+Kind: TypeAlias = Literal["song", "clip"]
+Words: TypeAlias = Annotated[str, Meta(max_length=1000)]
+
+
+class PlaySong(Write, frozen=True, kw_only=True):
+    """Play a song or a clip aloud in the user's open console. It loops, and takes later edits
+    without stopping. If `playing` is false, `reason` says what the user must do."""
+
+    field_aliases: ClassVar[Mapping[str, str]] = {
+        "project_name": "project",
+        "name": "project",
+        "song": "project",
+        "clip": "clip_id",
+    }
+
+    project: str | None = None
+    clip_id: Annotated[str | None, doc("Instead of project")] = None
+
+
+class StopSong(Write, frozen=True):
+    """Stop whatever the console is playing."""
+
+
+class ListSavedClips(Read, frozen=True):
+    """The workspace's own clips. Unlike a search, it can be asked of the past."""
+
+    traced: ClassVar[bool] = False
+
+    limit: Limit = 1000
+    cursor: Cursor = None
+
+
+class PlayRequested(Event, frozen=True, kw_only=True):
+    song: str | None = None
+    clip: str | None = None
+
+
+class StopRequested(Event, frozen=True):
+    pass
+
+
+class Report(Struct, frozen=True, tag="report"):
+    """What a page is doing. It is sent at each change, and names any request that it answers."""
+
+    status: Literal["idle", "loading", "needs_click", "playing", "failed"] = "idle"
+    name: Words | None = None
+    problem: Words | None = None
+    missing_sounds: Annotated[tuple[Words, ...], Meta(max_length=20)] = ()
+    answers: int | None = None
+
+
+class Touched(Struct, frozen=True, tag="touched"):
+    """The user has clicked or typed in the page, so its browser will now let it make sound."""
+
+
+class EngineWanted(Struct, frozen=True, tag="engine"):
+    pass
