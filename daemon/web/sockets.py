@@ -55,6 +55,7 @@ class _Console:
         self._parts = wire.Assembler()
         self._latest: _Published | None = None
         self._domains: set[str] = set()
+        self._has_reversal = False
         self._has_news = asyncio.Event()
 
     async def serve(self) -> None:
@@ -66,7 +67,8 @@ class _Console:
         subscription = await bus.subscribe(subject, cb=self._hear)
         try:
             await bus.flush()
-            hello = {"version": VERSION, "workspace": core.workspace.root.name}
+            identity = f"{VERSION} {core.journal.store.workspace_id}"
+            hello = {"identity": identity, "workspace": core.workspace.root.name}
             await self._send({"hello": hello | {"position": core.journal.head}})
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._give_notice())
@@ -92,6 +94,9 @@ class _Console:
         if (data := self._parts.add(message.headers, message.data)) is not None:
             self._latest = msgspec.json.decode(data, type=_Published)
             self._domains.add(self._latest.event.domain)
+            # Besides undo and redo, the daemon itself takes back what hardware rejects.
+            self._has_reversal |= self._latest.tool in ("undo", "redo")
+            self._has_reversal |= self._latest.session == "daemon"
             self._has_news.set()
 
     async def _give_notice(self) -> None:
@@ -99,6 +104,7 @@ class _Console:
             self._has_news.clear()
             domains, self._domains = sorted(self._domains), set()
             notice: JsonObject = msgspec.structs.asdict(latest)
+            notice["reverses"], self._has_reversal = self._has_reversal, False
             event = notice.pop("event")
             notice |= {"domains": domains, "line": self._line(event), "changes": len(event.changes)}
             await self._send({"notice": notice})
