@@ -11,6 +11,7 @@ demo *options:
 # Run the tests, against a real nats-server.
 test *options:
     backline setup
+    python -m tests.web.tools
     pytest -n 3 --dist loadfile {{options}}
 
 # Kill the daemon, its bus, its workers and its adapters 200 times under load. Takes --rounds, --seed.

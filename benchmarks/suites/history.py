@@ -14,7 +14,7 @@ _MOVE = {"character_id": "ash", "move_input": "5L"}
 
 
 def run(bench):
-    small, large = _studio(bench, 1_000), _studio(bench, 1_000_000)
+    small, large = studio_with(bench, 1_000), studio_with(bench, 1_000_000)
 
     store = LogStore(large.workspace.log_file, read_only=True)
     started = time.perf_counter()
@@ -52,7 +52,7 @@ def _compare(bench, work, small, large):
     bench.ratio(f"With a million records: {work}", large.p50, small.p50, "a thousand", at_most=2)
 
 
-def _studio(bench, records):
+def studio_with(bench, records):
     """A real update_move's record, repeated with new values, which is quicker than calling."""
     studio = bench.studio()
     with studio.agent() as agent:

@@ -14,8 +14,8 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from websockets.exceptions import ConnectionClosed
 
-from daemon.characters.sample import sample_files
 from daemon.web.owners import held_by_own_process, is_own
+from tests.web.browser import add_ember
 from tests.web.port import call, respond, socket_to, status
 from tests.web.tools import typescript_sdk
 
@@ -25,9 +25,7 @@ ROUTES += ["/ws", "/ws/face", "/ws/music"]
 
 @pytest.fixture(scope="module")
 def agent(shared_studio):
-    for path, data in sample_files().items():
-        (shared_studio.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (shared_studio.root / path).write_bytes(data)
+    add_ember(shared_studio.root)
     return shared_studio.agent()
 
 

@@ -9,13 +9,13 @@ import psutil
 import pytest
 
 from daemon import system
-from daemon.characters.sample import sample_files
 from daemon.processes import find_daemon
 from daemon.web.listener import _listen
 from daemon.workspace import Workspace
 from schemas.config import Http
 from schemas.errors import Refusal
 from tests.harness import eventually, free_port
+from tests.web.browser import add_ember
 from tests.web.port import call, socket_to, status
 
 TOKEN = "a-token-for-this-test"
@@ -39,9 +39,7 @@ def test_framesmiths_own_config_is_read_under_ours(tmp_path):
 
 
 def test_a_sidecar_takes_framesmiths_flags_and_ends_with_its_parents_pipe(studio):
-    for path, data in sample_files("roster/ember").items():
-        (studio.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (studio.root / path).write_bytes(data)
+    add_ember(studio.root, "roster/ember")
     port = free_port(socket.SOCK_STREAM)
     flags = ["--port", str(port), "--characters", "./roster", "--managed"]
     command = system.python_module("daemon.cli", "daemon", *flags)
@@ -94,6 +92,7 @@ def test_with_a_token_everyone_needs_it(studio):
 _FROM_ANOTHER_ADDRESS = """
 import json, sys
 from tests.harness import Studio
+from tests.web.browser import add_ember
 from tests.web.port import call, socket_to, status
 
 with Studio(sys.argv[1]) as studio:

@@ -1,0 +1,323 @@
+"""The console in Chromium, beside an agent on the real adapter. One daemon serves every test."""
+
+import array
+import json
+import re
+import socket
+import wave
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.harness import eventually, free_port
+from tests.web.browser import add_ember, browser
+
+HOSTILE = "<img src=x onerror=document.title=1>'\"&amp;"
+SYNTH = 'setcpm(60)\nlead: note("c3*4").s("supersaw")\n'
+# Keeps the latest that the player's frame has said of its own output.
+_LISTEN = """addEventListener("message", ({ data: { pulse } }) => {
+  if (pulse) window.heard = { cycle: pulse.cycle, peak: Math.max(...pulse.wave) };
+})"""
+
+
+@pytest.fixture(scope="module")
+def agent(shared_studio):
+    shared_studio.configure(http={"port": free_port(socket.SOCK_STREAM)})
+    add_ember(shared_studio.root)
+    return shared_studio.agent(name="claude")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(chromium, agent):
+    """Opens a view. The test fails if the page throws, or itself asks anything of another host."""
+    url, faults, contexts = agent.call("get_status")["http_url"], [], []
+
+    def note(request):
+        if request.frame.parent_frame is None and not request.url.startswith((url, "blob:")):
+            faults.append(request.url)
+
+    def open_view(view, **options):
+        contexts.append(chromium.new_context(**options))
+        page = contexts[-1].new_page()
+        page.add_init_script(_LISTEN)
+        page.on(
+            "pageerror", lambda error: "/static/" in (error.stack or "") and faults.append(error)
+        )
+        page.on("request", note)
+        page.goto(f"{url}/#{view}")
+        return page
+
+    yield open_view
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def edit(agent, move, **fields):
+    agent.call("update_move", character_id="ember", move_input=move, move_data=fields)
+
+
+def stored(agent, move):
+    return agent.call("get_move", character_id="ember", move_input=move)
+
+
+def cell(page, name):
+    return page.get_by_label(name, exact=True)
+
+
+def test_empty_views_say_what_to_do_and_fit_a_phone(visit):
+    page = visit("music", viewport={"width": 360, "height": 700})
+    expect(page.get_by_text("No songs yet")).to_be_visible()
+    page.keyboard.press("4")
+    expect(page.get_by_text("No devices here")).to_be_visible()
+    for key, sign in (("1", ".entry"), ("2", ".stage"), ("5", ".scene circle")):
+        page.keyboard.press(key)
+        expect(page.locator(sign).first).to_be_attached()
+        assert page.evaluate("document.body.scrollWidth") <= 360
+
+
+def test_an_agents_edit_appears_with_its_name_and_can_be_undone(visit, agent):
+    page = visit("characters")
+    expect(cell(page, "5L damage")).to_have_value("30")
+    edit(agent, "5L", damage=35)
+    expect(cell(page, "5L damage")).to_have_value("35")
+    toast = page.locator(".toast", has_text="damage 30 -> 35")
+    expect(toast).to_contain_text("claude")
+    toast.get_by_role("button", name="Undo").click()
+    expect(cell(page, "5L damage")).to_have_value("30")
+    assert stored(agent, "5L")["damage"] == 30
+
+    for _ in range(2):
+        page.get_by_role("button", name="Startup").click()
+    expect(page.get_by_role("rowheader").first).to_have_text("236P")
+    expect(page.get_by_role("rowheader").last).to_have_text("5L")
+    expect(page.locator(".node.next")).to_have_count(0)
+    page.get_by_role("rowheader", name="5L").click()
+    expect(page.locator(".node.next text")).to_have_text(["5M", "236P"])
+
+
+def test_edits_to_different_fields_merge(visit, agent):
+    page = visit("characters")
+    cell(page, "2L startup").fill("8")
+    edit(agent, "2L", damage=27)
+    expect(cell(page, "2L damage")).to_have_value("27")
+    expect(cell(page, "2L startup")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator(".toast", has_text="You")).to_contain_text("startup 5 -> 8")
+    move = stored(agent, "2L")
+    assert (move["startup"], move["damage"], move["hitboxes"][0]["frames"]) == (8, 27, [8, 9])
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("Keep mine", 75), ("Take theirs", 66)])
+def test_the_same_field_asks_and_typing_is_never_lost(visit, agent, answer, kept):
+    page = visit("characters")
+    cell(page, "5M damage").fill("7")
+    edit(agent, "5M", damage=66)
+    expect(page.locator(".question")).to_contain_text("claude changed it")
+    page.keyboard.type("5\n")
+    page.reload()
+    expect(cell(page, "5M damage")).to_have_value("75")
+    assert stored(agent, "5M")["damage"] == 66
+    page.get_by_role("button", name=answer).click()
+    expect(page.locator("[data-draft]")).to_have_count(0)
+    expect(cell(page, "5M damage")).to_have_value(str(kept))
+    assert stored(agent, "5M")["damage"] == kept
+
+
+def test_a_refused_edit_stays_in_its_cell_with_the_reason(visit, agent):
+    page = visit("characters")
+    cell(page, "236P active").fill("-4")
+    page.keyboard.press("Tab")
+    expect(page.locator(".question")).to_contain_text("active must be")
+    expect(cell(page, "236P active")).to_have_value("-4")
+    cell(page, "236P active").press("Escape")
+    expect(cell(page, "236P active")).to_have_value("3")
+
+
+def test_the_timeline_follows_explains_undoes_and_rewinds(visit, agent):
+    page = visit("timeline")
+    page.get_by_label("Checkpoint name").fill("calm")
+    page.keyboard.press("Enter")
+    expect(page.locator(".entry").first).to_contain_text("checkpoint calm")
+    edit(agent, "5H", damage=111)
+    agent.refusal("get_move", character_id="ember", move_input="9Z")
+    expect(page.locator(".entry").first).to_contain_text("not found")
+
+    page.get_by_label("outcome").select_option("ok")
+    expect(page.locator(".entry").first).to_contain_text("damage 100 → 111")
+    page.get_by_role("listbox").press("ArrowDown")
+    expect(page.locator(".detail .field")).to_have_text("damage100111")
+    page.locator(".detail").get_by_role("button", name="Undo", exact=True).click()
+    expect(page.locator("[aria-selected]")).to_contain_text("undone")
+    assert stored(agent, "5H")["damage"] == 100
+    page.keyboard.press("Control+Shift+Z")
+    expect(page.locator("[aria-selected]")).not_to_contain_text("undone")
+
+    page.keyboard.press("2")
+    expect(cell(page, "5H damage")).to_have_value("111")
+    page.keyboard.press("[")
+    expect(cell(page, "5H damage")).to_have_value("100")
+    expect(cell(page, "5H damage")).not_to_be_editable()
+    page.get_by_label("Position in history").fill("0")
+    expect(page.get_by_text("No characters here")).to_be_visible()
+    page.keyboard.press("1")
+    page.get_by_role("button", name="Restore").click()
+    eventually(lambda: stored(agent, "5H")["damage"] == 100)
+
+
+def test_a_long_timeline_draws_only_what_is_in_sight(visit, agent):
+    for number in range(260):
+        agent.refusal("get_move", character_id="ember", move_input=f"long{number}")
+    page = visit("timeline")
+    expect(page.locator(".entry").first).to_contain_text("long259")
+    oldest = page.locator(".entry", has_text="outside edit")
+    eventually(lambda: page.get_by_role("listbox").press("End") or oldest.count())
+    assert page.locator(".entry").count() < 40
+
+
+def test_the_page_is_a_display_and_the_face_moves(visit, agent):
+    page = visit("face")
+    mouth = page.locator(".scene [data-id=mouth]")
+    expect(page.locator(".displays")).to_contain_text("this page")
+    (display,) = agent.call("list_displays")
+    assert agent.call("set_emotion", mood="happy", intensity=1)["delivered_to"] == [display["name"]]
+    expect(page.locator(".mood")).to_have_text("happy")
+    expect(mouth).to_have_attribute("d", re.compile("A"))
+    expect(mouth).not_to_have_attribute("transform", mouth.get_attribute("transform"))
+
+    page.keyboard.press("[")
+    expect(page.locator(".mood")).to_have_text("neutral")
+    eventually(lambda: not agent.call("list_displays"))
+    page.keyboard.press("Escape")
+    page.keyboard.press("1")
+    page.locator(".entry", has_text="happy").click()
+    expect(page.locator(".traffic").first).to_contain_text("set_scene")
+
+
+def test_a_device_is_drawn_as_it_is_built_and_as_it_was(visit, agent):
+    page = visit("patches")
+    agent.call("init_device", deviceName="Hum")
+    objects = [{"id": "tone", "class": "cycle~ 440"}, {"id": "out", "class": "plugout~"}]
+    agent.call("build_patch", objects=objects)
+    agent.call("max_wire_objects", sourceId="tone", outlet=0, destId="out", inlet=0)
+    expect(page.locator(".patch .cord.signal[data-standing=pending]")).to_have_count(1)
+    expect(page.locator(".link")).to_contain_text("Max is not connected")
+    page.keyboard.press("[")
+    expect(page.locator(".patch .cord")).to_have_count(0)
+    expect(page.locator("[data-id=tone] .words")).to_have_text("cycle~ 440")
+    page.get_by_role("button", name="Presentation").click()
+    expect(page.get_by_text("Nothing is in the presentation")).to_be_visible()
+
+
+def heard(page, condition):
+    return eventually(lambda: (now := page.evaluate("window.heard")) and condition(now) and now)
+
+
+def test_the_agent_plays_edits_and_stops_a_song(visit, agent):
+    agent.call("create_project", name="Hum", script=SYNTH)
+    assert "No console is open" in agent.call("play_song", project="Hum")["reason"]
+
+    # To Chromium, anything that the test asks of a page is a click. So nothing is, yet.
+    page = visit("music")
+    eventually(lambda: agent.call("play_song", project="Hum").get("needs_click"))
+    page.frame_locator("iframe").get_by_role("button", name="Turn on sound").click()
+    before = heard(page, lambda now: now["peak"] > 0.02 and now["cycle"] > 1)
+    expect(page.locator(".script .lit").first).to_be_visible()
+    assert agent.call("play_song", project="Hum")["playing"] is True
+
+    page.keyboard.press("1")
+    agent.call("update_song", project="Hum", patch=[{"action": "mute_voice", "voice": "lead"}])
+    assert heard(page, lambda now: now["peak"] < 1e-4)["cycle"] > before["cycle"]
+    agent.call("undo")
+    heard(page, lambda now: now["peak"] > 0.02)
+
+    assert agent.call("stop_song")["was_playing"] == ["Hum"]
+    expect(page.locator("iframe")).to_have_count(0)
+    assert agent.call("stop_song")["stopped"] is False
+
+    agent.call("create_project", name="Drums", script='s("bd sine")')
+    offline = agent.call("play_song", project="Drums")
+    assert (offline["playing"], offline["missing_sounds"]) == (True, ["bd"])
+
+
+def test_a_script_cannot_reach_the_page_or_the_daemon(visit, agent):
+    url = agent.call("get_status")["http_url"]
+    script = f"""
+    const opens = (s) => new Promise((yes, no) => Object.assign(s, {{ onopen: yes, onerror: no }}))
+    const tries = [
+      async () => parent.document.title,
+      async () => fetch('{url}/access', {{ mode: 'no-cors' }}),
+      async () => opens(new WebSocket('{url.replace("http", "ws")}/ws')),
+    ]
+    const results = await Promise.allSettled(tries.map((attempt) => attempt()))
+    throw new Error(results.map((result) => result.status).join(' '))
+    silence
+    """
+    agent.call("create_project", name="Prying", script=script, auto_validate=False)
+    page = visit("music")
+    page.get_by_role("button", name="Prying").click()
+    reply = agent.call("play_song", project="Prying")
+    assert (reply["playing"], reply["reason"]) == (False, "rejected rejected rejected")
+
+
+def test_a_clip_is_found_and_bounced(visit, agent):
+    agent.call("save_clip", name="Quartz pulse", code=SYNTH)
+    page = visit("music")
+    page.get_by_label("Search clips").click()
+    agent.call("play_song", clip_id="quartz_pulse")
+    expect(page.get_by_role("heading", name="Quartz pulse")).to_be_visible()
+    page.get_by_label("Length of the bounce").select_option("4")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Bounce WAV").click()
+    assert download.value.suggested_filename == "quartz_pulse.wav"
+    with wave.open(str(download.value.path())) as sound:
+        assert sound.getnframes() == 4 * sound.getframerate()
+        assert max(array.array("h", sound.readframes(sound.getnframes()))) > 1000
+
+
+def test_a_hostile_name_is_shown_as_text(visit, shared_studio):
+    page = visit("characters")
+    expect(cell(page, "5L name")).to_be_visible()
+    agent = shared_studio.agent(name=HOSTILE)
+    agent.call("update_character", character_id="ember", character_data={"name": HOSTILE})
+    expect(page.locator(".toast b")).to_have_text(HOSTILE)
+    edit(agent, "236P", name=HOSTILE)
+    agent.call("create_checkpoint", name=HOSTILE)
+    agent.call("create_project", name=HOSTILE, script=f"// {HOSTILE}\nsilence", auto_validate=False)
+    agent.call("init_device", deviceName="Hum")
+    note = {"name": "note", "class": "comment", "x": 0, "y": 0, "width": 300, "height": 20}
+    agent.call("batch_create_ui", layers=[note | {"args": [HOSTILE]}])
+    for key, place in (("2", ".move h2"), ("1", ".checkpoints"), ("3", ".songs"), ("4", ".patch")):
+        page.keyboard.press(key)
+        expect(page.locator(place)).to_contain_text("<img src=x onerror=document.title=1>")
+    assert page.locator("img").count() == 1
+
+
+def test_the_page_comes_back_with_the_daemon_and_asks_for_a_token(visit, agent, shared_studio):
+    page = visit("characters")
+    cell(page, "5L hitstun").fill("14")
+    shared_studio.stop()
+    expect(page.get_by_text("The daemon is not running")).to_be_visible()
+    page.keyboard.press("Enter")
+    expect(page.locator(".question")).to_contain_text("not connected")
+
+    path = shared_studio.root / "characters/ember/states/5L.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"damage": 44}))
+    agent.call("get_status")
+    expect(cell(page, "5L damage")).to_have_value("44")
+    page.get_by_role("button", name="Try again").click()
+    eventually(lambda: stored(agent, "5L")["hitstun"] == 14)
+
+    token = "a-(token)/with=signs"
+    shared_studio.stop()
+    shared_studio.configure(http={"token": token})
+    agent.call("get_status")
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
