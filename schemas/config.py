@@ -75,11 +75,12 @@ class FramesmithConfig(Fields, frozen=True):
 
     port: Port = Http().port
     characters_path: str = Characters().path
-    log_level: Literal["trace", "debug", "info", "warn", "warning", "error"] = "info"
+    log_level: Annotated[str, Meta(pattern="(?i)^(trace|debug|info|warn|warning|error)$")] = "info"
 
     def as_ours(self) -> JsonObject:
+        level = self.log_level.lower()
         return {
             "http": {"port": self.port},
             "characters": {"path": self.characters_path},
-            "log_level": {"trace": "debug", "warn": "warning"}.get(self.log_level, self.log_level),
+            "log_level": {"trace": "debug", "warn": "warning"}.get(level, level),
         }

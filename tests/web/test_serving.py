@@ -23,7 +23,7 @@ TOKEN = "a-token-for-this-test"
 
 def test_framesmiths_own_config_is_read_under_ours(tmp_path):
     theirs = tmp_path / "framesmith-mcp.toml"
-    theirs.write_text('port = 9100\ncharacters_path = "./roster"\nlog_level = "warn"\n')
+    theirs.write_text('port = 9100\ncharacters_path = "./roster"\nlog_level = "WARN"\n')
     workspace = Workspace(tmp_path)
     config = workspace.config()
     assert (config.http.port, config.characters.path) == (9100, "./roster")
