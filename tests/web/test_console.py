@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually, free_port
+from tests.patches.standin import Max
 from tests.web.browser import add_ember, browser
 
 HOSTILE = "<img src=x onerror=document.title=1>'\"&amp;"
@@ -121,7 +122,8 @@ def test_the_same_field_asks_and_typing_is_never_lost(visit, agent, answer, kept
     edit(agent, "5M", damage=66)
     expect(page.locator(".question")).to_contain_text("claude changed it")
     page.keyboard.type("5\n")
-    page.reload()
+    if answer == "Take theirs":
+        page.reload()
     expect(cell(page, "5M damage")).to_have_value("75")
     assert stored(agent, "5M")["damage"] == 66
     page.get_by_role("button", name=answer).click()
@@ -200,7 +202,7 @@ def test_the_page_is_a_display_and_the_face_moves(visit, agent):
     expect(page.locator(".traffic").first).to_contain_text("set_scene")
 
 
-def test_a_device_is_drawn_as_it_is_built_and_as_it_was(visit, agent):
+def test_a_device_is_drawn_as_it_is_built_and_as_it_was(visit, agent, shared_studio):
     page = visit("patches")
     agent.call("init_device", deviceName="Hum")
     objects = [{"id": "tone", "class": "cycle~ 440"}, {"id": "out", "class": "plugout~"}]
@@ -208,7 +210,13 @@ def test_a_device_is_drawn_as_it_is_built_and_as_it_was(visit, agent):
     agent.call("max_wire_objects", sourceId="tone", outlet=0, destId="out", inlet=0)
     expect(page.locator(".patch .cord.signal[data-standing=pending]")).to_have_count(1)
     expect(page.locator(".link")).to_contain_text("Max is not connected")
-    page.keyboard.press("[")
+    agent.call("build_patch", objects=[{"id": "rare", "class": "vb.stretch~", "external": True}])
+    with Max(shared_studio):
+        expect(page.locator(".link")).to_contain_text("Max is connected1 pending")
+        expect(page.locator(".patch [data-standing]")).to_have_count(1)
+        expect(page.locator("[data-standing=problem]")).to_contain_text("Max has no object called")
+
+    page.keyboard.type("[[")
     expect(page.locator(".patch .cord")).to_have_count(0)
     expect(page.locator("[data-id=tone] .words")).to_have_text("cycle~ 440")
     page.get_by_role("button", name="Presentation").click()

@@ -63,7 +63,7 @@ export class Drafts {
     if (saved && draft.text === text) this.#drafts.delete(keyOf(draft));
     else if (saved) draft.base = asText(saved[draft.field]);
     this.#changed(saved && { character: draft.character, row: saved });
-    if (draft.isWanted && draft.text !== text) await this.save(draft);
+    if (draft.isWanted && this.get(draft) === draft) await this.save(draft);
   }
 
   #changed(saved) {
