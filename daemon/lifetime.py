@@ -136,7 +136,8 @@ async def _save(core: Core) -> bool:
 
 
 async def _close(core: Core) -> None:
-    for service in core.services.values():
+    # History goes first, so that a replay ends while the hardware can still be reached.
+    for service in reversed(core.services.values()):
         try:
             await asyncio.wait_for(service.close(), _GOODBYE_SECONDS)
         except Exception:
