@@ -39,7 +39,7 @@ class Core:
         self.trace = Trace(workspace.private / "trace.sqlite", config.trace)
         self.backups = Backups(self.journal.store, config.backups)
         self.bus_status: Callable[[], JsonObject] = dict
-        self.wordings = {name: domain.wording for name, domain in domains.items()}
+        self.wordings = {name: domain.words for name, domain in domains.items()}
         self.syncs = file_syncs(workspace, config, domains, self.journal)
         self.followers: list[Follower] = []
         self.services: dict[str, Service] = {

@@ -20,7 +20,13 @@ import msgspec
 from daemon.bus.client import Caller
 from daemon.followers import Follower, Projection
 from daemon.workspace import Workspace, read_import
-from handlers.history.wording import Wording, plain_wording
+from handlers.history.wording import (
+    ActionWording,
+    Wording,
+    Words,
+    plain_action_wording,
+    plain_wording,
+)
 from handlers.state import State
 from projections.files import FileFormat, sha256
 from schemas.changes import Change, Json, JsonObject
@@ -183,9 +189,16 @@ class Domain(Generic[S]):
     tools: Sequence["Tool[S]"] = ()
     files: Files | None = None
     wording: Wording = plain_wording
+    action_wording: ActionWording = plain_action_wording
+    # Groups whose changes wear off, with the seconds that takes. They hold up no undo of real work.
+    fleeting: Mapping[str, float] = field(default_factory=dict)
     # Raises a Refusal if an undo, redo or restore would bring in a fault that `before` lacks.
     check: Callable[[State, State, Sequence[Change]], None] = _accept
     # Fetches what the domain needs from the network. Runs with no daemon.
     setup: Callable[[], Iterable[Finding]] | None = None
     diagnose: Callable[[Workspace, Config], Iterable[Finding]] | None = None
     scene: Callable[["Tour"], None] | None = None
+
+    @property
+    def words(self) -> Words:
+        return Words(self.wording, self.action_wording)

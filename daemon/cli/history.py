@@ -12,7 +12,7 @@ from schemas.changes import JsonObject
 app = typer.Typer()
 
 CommandArgument: TypeAlias = Annotated[str | None, typer.Argument(metavar="[COMMAND_ID]")]
-SessionOption: TypeAlias = Annotated[str | None, typer.Option(help="All of one session's work.")]
+SessionOption: TypeAlias = Annotated[str | None, typer.Option(help="A session's id, or `last`.")]
 DomainOption: TypeAlias = Annotated[str | None, typer.Option(help="Only this domain.")]
 DryRunOption: TypeAlias = Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")]
 
@@ -54,6 +54,8 @@ def checkpoint(
     as_json: JsonOption = False,
 ) -> None:
     """Name the present state, go back to a named one, or list them."""
+    if domain is not None and not restore:
+        raise typer.BadParameter("--domain is for --restore. A checkpoint is of every domain.")
     found = Workspace.find(workspace)
     arguments = {"name": name, "domain": domain, "dry_run": dry_run, "overwrite": overwrite or None}
     if restore:
@@ -104,7 +106,7 @@ def _change_lines(reply: JsonObject) -> list[str]:
         lines.append(f"  and {reply['more_changes']} more")
     if reply.get("delivered") is False:
         lines.append(f"Not delivered: {reply.get('reason', 'the hardware did not answer')}")
-    return lines + ([reply["files_error"]] if "files_error" in reply else [])
+    return lines + [reply[key] for key in ("files_error", "note", "remark") if key in reply]
 
 
 def _listed(reply: JsonObject) -> list[str]:
@@ -124,6 +126,8 @@ def _diff_lines(reply: JsonObject) -> list[str]:
                     json.dumps(field[end], ensure_ascii=False) for end in ("before", "after")
                 )
                 lines.append(f"  {field['field']}: {before} -> {after}")
+        if "more_fields" in change:
+            lines.append(f"  and {change['more_fields']} more fields")
     return lines or ["Nothing differs."]
 
 

@@ -5,15 +5,17 @@ import json
 import sys
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.bus.client import Caller
+from daemon.bus.client import BusClient, Caller
 from daemon.cli.common import JsonOption, WorkspaceOption, ask, report, say, with_daemon
-from daemon.workspace import Workspace, read_import
+from daemon.processes import Running, find_daemon
+from daemon.workspace import Workspace
 from schemas.changes import JsonObject
 from schemas.errors import Refusal, shortened
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _KEEP_ALIVE_SECONDS = 1.0
-# So that the last step is seen, and its gesture finishes, before the present returns.
+# So that the last step is seen before the present returns.
 _CURTAIN_SECONDS = 2.0
 
 
@@ -51,6 +53,10 @@ def replay(
         raise typer.BadParameter("--into takes --until, or a FILE, and not --session.")
     if into is None and (file is None) == (session is None):
         raise typer.BadParameter("Give --session, or a FILE from `log --export`.")
+    if into is None and until != "now":
+        raise typer.BadParameter("--until is for --into.")
+    if (step or speed != 1) and not emit:
+        raise typer.BadParameter("--speed and --step are for --emit.")
     found = Workspace.find(workspace)
 
     if into is not None:
@@ -61,17 +67,15 @@ def replay(
         raise typer.Exit(int(not reply["same"]))
     else:
         source = {"session": session, "file": file and str(file.resolve())}
-        play = partial(_play, source=source, speed=speed, step=step, quiet=as_json)
+        play = partial(_play, workspace=found, source=source, speed=speed, step=step, quiet=as_json)
         done = "Played {played} steps; the hardware is back in the present.".format_map
         report(lambda: with_daemon(found, play), as_json, lambda reply: [done(reply)])
 
 
 def _read(file: Path) -> "Recording":
-    from daemon.history.stage import RECORDING_BYTES, decode_recording
+    from daemon.history.stage import load_recording
 
-    if not file.is_file():
-        raise Refusal("not_found", f"There is no file {file}.")
-    return decode_recording(read_import(file, [file.suffix.lower()], RECORDING_BYTES))
+    return load_recording(file)
 
 
 def _build(workspace: Workspace, file: Path | None, until: str, folder: Path) -> JsonObject:
@@ -108,9 +112,16 @@ def _check_lines(reply: JsonObject) -> list[str]:
 
 
 async def _play(
-    caller: Caller, source: JsonObject, speed: float, step: bool, quiet: bool
+    caller: Caller, workspace: Workspace, source: JsonObject, speed: float, step: bool, quiet: bool
 ) -> JsonObject:
+    async def still_running() -> Running:
+        # A replay must not bring back a daemon that was stopped.
+        if running := find_daemon(workspace):
+            return running
+        raise Refusal("unavailable", "The daemon has stopped, which ends the replay.")
+
     programme = await caller.call("start_replay", source)
+    caller = replace(caller, bus=BusClient(still_running))
     show = (lambda *lines: None) if quiet else say
     show(*(f"{domain}: {json.dumps(who)}" for domain, who in programme["listeners"].items()))
     played = 0
@@ -129,9 +140,13 @@ async def _play(
             played += 1
             await caller.call("advance_replay", {"played": played, "speed": speed})
             show(f"{played}/{len(programme['steps'])}  {entry['seconds']:7.1f} s  {entry['line']}")
-        await wait(after(_CURTAIN_SECONDS / speed))
+        end = max(e["seconds"] + max(e["lasts"], _CURTAIN_SECONDS) for e in programme["steps"])
+        await wait(after((end - programme["steps"][-1]["seconds"]) / speed))
     finally:
-        await caller.call("end_replay")
+        try:
+            await caller.call("end_replay")
+        finally:
+            await caller.bus.close()
     return {"session": programme["session"], "listeners": programme["listeners"], "played": played}
 
 

@@ -14,7 +14,8 @@ from daemon.history.past import state_at
 from daemon.tools import Tool, gathered_write, task, write
 from daemon.workspace import Workspace
 from handlers.face import endpoints, gestures, moods, themes
-from handlers.face.wording import wording
+from handlers.face.emotions import FADE_SECONDS
+from handlers.face.wording import action_wording, wording
 from handlers.state import Decision, State
 from projections.face.scenes import look_at, still
 from schemas.changes import Json, JsonObject
@@ -122,6 +123,8 @@ DOMAIN = Domain(
         write(tools.DisconnectDisplay, endpoints.disconnect_display),
     ],
     wording=wording,
+    action_wording=action_wording,
+    fleeting={moods.MOOD.group: FADE_SECONDS},
     check=endpoints.check,
     diagnose=_diagnose,
     scene=scene,

@@ -252,7 +252,8 @@ class FaceService(Service):
         self._playback = _Playback(state, int(time * 1000))
         await self.find_displays()
         self._show(whole=True)
-        return {"displays": [display.name for display in self.roster.connected()]}
+        names = [display.name for display in self.roster.connected()]
+        return {"displays": names} | ({} if names else {"note": "No display is connected."})
 
     async def replay(self, record: Record, state: State, speed: float) -> None:
         facts = record.facts if isinstance(record.facts, dict) else {}
@@ -265,6 +266,7 @@ class FaceService(Service):
     async def end_replay(self) -> None:
         self._playback = None
         self._show(whole=True)
+        await self._handed_over(self.roster.connected())
 
     async def _tick(self) -> None:
         while True:

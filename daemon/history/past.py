@@ -16,6 +16,8 @@ from handlers.state import EMPTY, State, States
 from schemas.changes import Subject
 from schemas.errors import Refusal
 
+_POINTS = "A position, a command_id or a time (2026-03-01T14:05, 14:05, 10m ago) also serves."
+
 
 # A record with only what rewinding needs.
 class _Change(Struct, gc=False):
@@ -60,7 +62,10 @@ class Past:
             return int(self.store.value(query, self.head, moment) or 0)
         if (record := self.store.find(text)) and record.position <= self.head:
             return record.position
-        return checkpoint_position(self.states.get("history", EMPTY), text, field)
+        try:
+            return checkpoint_position(self.states.get("history", EMPTY), text, field)
+        except Refusal as unknown:
+            raise Refusal(unknown.code, f"{unknown.message} {_POINTS}", **unknown.details) from None
 
     def states_at(self, position: int, report: Callable[[int], None] | None = None) -> States:
         """Folds from the start or rewinds from the head, whichever is nearer."""

@@ -12,7 +12,7 @@ from daemon.domain import Call, Host
 from daemon.domains import routes
 from daemon.followers import Projection
 from daemon.history.past import Past
-from daemon.history.standing import Standing
+from daemon.history.standing import Standing, session_named
 from daemon.history.undo import take_in_everything
 from handlers.history.diff import detail, is_worth_showing
 from handlers.history.moments import read_time, show_time
@@ -22,6 +22,7 @@ from handlers.paging import bad_cursor, fitting, page
 from handlers.state import EMPTY
 from projections.history.table import HistoryTable, Key, Search, subject_words, words_of
 from schemas.changes import JsonObject, LoggedEvent
+from schemas.commands import Write
 from schemas.errors import not_found
 from schemas.history.commands import Diff, FollowHistory, GetHistory, HistoryFilter, Outcome
 from schemas.records import Record, TracedCall
@@ -43,7 +44,9 @@ class HistoryProjection(Projection):
     batch_seconds = 2.0
 
     def __init__(self, host: Host) -> None:
-        self.table = HistoryTable(host.workspace.tables / "history.duckdb", host.core.wordings)
+        writes = {name for name, route in routes().items() if issubclass(route.command, Write)}
+        path = host.workspace.tables / "history.duckdb"
+        self.table = HistoryTable(path, host.core.wordings, writes)
         self._trace = host.core.trace
         self._traced = 0
         self._pulling = asyncio.Lock()
@@ -149,8 +152,9 @@ def _search(call: Call["History"], given: HistoryFilter) -> Search:
             raise not_found(field, value, known, field)
     if given.tool_name is not None and given.tool_name not in routes():
         raise not_found("tool", given.tool_name, routes(), "tool")
+    store = call.host.core.journal.store
     equal = {
-        "session": call.envelope.session if given.session == "current" else given.session,
+        "session": given.session and session_named(store, given.session, call.envelope),
         "client": given.client,
         "tool": given.tool_name and routes()[given.tool_name].tool,
         "outcome": None if given.outcome == "refused" else given.outcome,

@@ -114,6 +114,6 @@ def _differences(then: JsonObject, now: JsonObject) -> list[JsonObject]:
 def _in_words(outcome: JsonObject) -> list[str]:
     if outcome["outcome"] != "ok":
         return ["{outcome}: {message}".format_map(outcome)]
-    wordings = {name: domain.wording for name, domain in domains().items()}
+    wordings = {name: domain.words for name, domain in domains().items()}
     events = msgspec.convert(outcome["events"], list[LoggedEvent])
     return lines_for(events, wordings) or ["no change"]

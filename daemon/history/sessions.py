@@ -7,9 +7,10 @@ import msgspec
 
 from daemon import VERSION
 from daemon.core import Core
-from daemon.domain import Call, Host, Service
+from daemon.domain import Call, Service
 from daemon.history.past import Past
 from daemon.history.recheck import recheck
+from daemon.history.standing import session_named
 from handlers.history.diff import detail, is_worth_showing
 from handlers.history.moments import show_time
 from handlers.history.recording import Recording, write_recording
@@ -33,16 +34,15 @@ class _Session(NamedTuple):
     traffic: list[Called]
 
 
-async def _load(host: Host, session: str, command_id: str | None = None) -> _Session:
-    await host.core.trace.flush()
-    return await asyncio.to_thread(_read, host.core, host.head, session, command_id)
+async def _load(call: Call[Service], name: str, command_id: str | None = None) -> _Session:
+    core = call.host.core
+    await core.trace.flush()
+    session = await asyncio.to_thread(session_named, core.journal.store, name, call.envelope)
+    return await asyncio.to_thread(_read, core, call.host.head, session, command_id)
 
 
 def _read(core: Core, head: int, session: str, command_id: str | None) -> _Session:
     store = core.journal.store
-    if session == "last":
-        query = "SELECT session FROM records WHERE session NOT IN ('outside', 'daemon')"
-        session = store.value(f"{query} ORDER BY position DESC LIMIT 1") or session
     if command_id is None:
         query = "SELECT position FROM records WHERE session = ? AND position <= ?"
         records = [store.record(row[0]) for row in store.rows(query, session, head)]
@@ -69,7 +69,7 @@ def _read(core: Core, head: int, session: str, command_id: str | None) -> _Sessi
 
 
 async def get_session(call: Call[Service], command: GetSession) -> JsonObject:
-    session = await _load(call.host, command.session, command.command_id)
+    session = await _load(call, command.session, command.command_id)
     calls = await asyncio.to_thread(_call_by_call, call.host.core, session)
     return {"session": session.id, "calls": calls}
 
@@ -129,10 +129,10 @@ def _event(core: Core, event: LoggedEvent) -> JsonObject:
     }
 
 
-async def record_session(host: Host, session_id: str) -> Recording:
+async def record_session(call: Call[Service], session_id: str) -> Recording:
     """Only the domains that the session used are in it."""
-    session = await _load(host, session_id)
-    past = Past.of(host)
+    session = await _load(call, session_id)
+    past = Past.of(call.host)
 
     def assemble() -> Recording:
         used = {event.domain for record in session.records for event in record.events}
@@ -159,7 +159,7 @@ def _bare(record: Record, domains: set[str]) -> Record:
 
 
 async def export_session(call: Call[Service], command: ExportSession) -> JsonObject:
-    recording = await record_session(call.host, command.session)
+    recording = await record_session(call, command.session)
     store = call.host.core.journal.store
 
     def blob(sha256: str) -> bytes | None:
@@ -172,4 +172,4 @@ async def export_session(call: Call[Service], command: ExportSession) -> JsonObj
 
 
 async def check_session(call: Call[Service], command: CheckSession) -> JsonObject:
-    return await asyncio.to_thread(recheck, await record_session(call.host, command.session))
+    return await asyncio.to_thread(recheck, await record_session(call, command.session))

@@ -7,10 +7,12 @@ quiet, because it was killed, say, loses the stage.
 import asyncio
 import contextlib
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from daemon.domain import Call, Host, Service
 from daemon.history.sessions import record_session
+from daemon.workspace import read_import
 from handlers.history.recording import Recording, read_recording
 from handlers.state import EMPTY
 from projections.history.table import record_line
@@ -19,21 +21,31 @@ from schemas.changes import JsonObject
 from schemas.errors import Refusal
 from schemas.history.commands import AdvanceReplay, EndReplay, StartReplay
 from schemas.limits import MEBIBYTE
+from schemas.records import Record
 from schemas.sources import Unparsable
 
 if TYPE_CHECKING:
     from daemon.history.domain import History
 
-RECORDING_BYTES = 1024 * MEBIBYTE
-RECORDING_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt", ".log")
+_RECORDING_BYTES = 1024 * MEBIBYTE
 _QUIET_SECONDS = 6.0
+_BUSY = f"Another replay is playing. Wait for its end, or {_QUIET_SECONDS:g} s if it was killed."
 
 
-def decode_recording(data: bytes) -> Recording:
+def load_recording(file: Path) -> Recording:
+    """It is known by its first line, whatever it was named."""
+    if not file.is_file():
+        raise Refusal("not_found", f"There is no file {file}.")
+    data = read_import(file, [file.suffix.lower()], _RECORDING_BYTES)
     try:
         return read_recording(read_text(data)[0])
     except Unparsable as error:
         raise Refusal("validation_error", f"The recording cannot be read. {error}") from None
+
+
+def _seconds_taken(record: Record) -> float:
+    """An action that goes on for a while, such as a gesture, has `seconds`."""
+    return float(max((event.details.get("seconds") or 0 for event in record.events), default=0))
 
 
 class Stage:
@@ -51,19 +63,28 @@ class Stage:
     async def begin(self) -> JsonObject:
         if not self._steps:
             raise Refusal("not_found", "That session changed nothing, so there is nothing to play.")
-        began, listeners = self._steps[0].command.time, {}
-        used = {event.domain for record in self._steps for event in record.events}
+        listeners = {}
+        first_used = {e.domain: r.command.time for r in reversed(self._steps) for e in r.events}
         for name, service in self._core.services.items():
-            if name in used:
-                found = await service.begin_replay(self._recording.start.get(name, EMPTY), began)
+            if name in first_used:
+                state = self._recording.start.get(name, EMPTY)
+                found = await service.begin_replay(state, first_used[name])
                 if found is not None:
                     listeners[name], self._listening[name] = found, service
         if not listeners:
             message = "That session has nothing for Max or the displays. Try --into or --check."
             raise Refusal("validation_error", message)
+        # Nobody wants to wait, or press Enter, for a step that no hardware shows.
+        self._steps = [
+            record
+            for record in self._steps
+            if any(event.domain in listeners for event in record.events)
+        ]
+        began = self._steps[0].command.time
         steps = [
             {
-                "seconds": record.command.time - began,
+                "seconds": max(0, record.command.time - began),
+                "lasts": _seconds_taken(record),
                 "line": record_line(record, self._core.wordings),
             }
             for record in self._steps
@@ -76,7 +97,7 @@ class Stage:
             for name in dict.fromkeys(event.domain for event in record.events):
                 if service := self._listening.get(name):
                     await service.replay(record, states.get(name, EMPTY), speed)
-            self._played += self._recording.is_own(record)
+            self._played += record is self._steps[self._played]
         return {"played": self._played}
 
     async def end(self) -> None:
@@ -98,7 +119,7 @@ class Theatre:
 
     async def open(self, stage: Stage) -> JsonObject:
         if self.stage:
-            raise Refusal("conflict", "Another replay is playing. Wait for it to end.")
+            raise Refusal("conflict", _BUSY)
         self.stage = stage
         try:
             programme = await stage.begin()
@@ -131,10 +152,9 @@ class Theatre:
 
 async def start_replay(call: Call["History"], command: StartReplay) -> JsonObject:
     if command.file is not None:
-        data = await call.read(command.file, RECORDING_SUFFIXES, RECORDING_BYTES)
-        recording = await asyncio.to_thread(decode_recording, data)
+        recording = await asyncio.to_thread(load_recording, call.locate(command.file))
     else:
-        recording = await record_session(call.host, command.session or "last")
+        recording = await record_session(call, command.session or "last")
     return await call.service.theatre.open(Stage(call.host, recording, call.envelope.session))
 
 

@@ -1,9 +1,11 @@
 """Which records still stand, and which an undo or redo is aimed at."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from daemon.log.store import LogStore
+from handlers.history.fleeting import Fleeting
 from schemas.changes import Subject
 from schemas.commands import Envelope
 from schemas.errors import Refusal, shortened
@@ -13,17 +15,31 @@ from schemas.records import Record
 _STANDS = "position NOT IN (SELECT position FROM undone)"
 _MAY_BE_A_REDO = """NOT is_work AND instr(body, CAST('"redoes":[' AS BLOB))"""
 _BY_A_CLIENT = "session NOT IN ('outside', 'daemon')"
+_STEPS_LOOKED_THROUGH = 500
+_NO_LIMIT = -1
 
 
 class Aim(NamedTuple):
     records: list[Record]
     is_undo: bool
+    # Where a bare undo takes only a fleeting change, the real work that may have been meant.
+    behind: Record | None = None
+
+
+def session_named(store: LogStore, name: str, caller: Envelope) -> str:
+    """An id, "current", or "last": whoever last did more than undo, redo or make a checkpoint."""
+    if name == "last":
+        records = Standing(store, store.head).newest_first("1", None)
+        doings = (r for r in records if not (r.undoes or r.redoes or _is_a_bookmark(r)))
+        return next((record.command.session for record in doings), name)
+    return caller.session if name == "current" else name
 
 
 class Standing:
-    def __init__(self, store: LogStore, head: int) -> None:
+    def __init__(self, store: LogStore, head: int, fleeting: Fleeting | None = None) -> None:
         self._store = store
         self._head = head
+        self._fleeting = fleeting or Fleeting()
 
     def undone_by(self, position: int) -> int | None:
         query = "SELECT undone_by FROM undone WHERE position = ?"
@@ -62,19 +78,47 @@ class Standing:
         if command.command_id is not None:
             return self._one_command(command.command_id, is_undo)
         if command.session is not None:
-            named = caller.session if command.session == "current" else command.session
+            named = session_named(self._store, command.session, caller)
             return Aim(self._whole_session(named, is_undo), is_undo)
         # A person at the command line or the console acts for every client.
         session = None if caller.origin in ("cli", "console") else caller.session
-        records = self._last_done(session) if is_undo else self._last_undone(session)
-        if not records:
+        steps = self._done(session) if is_undo else self._undone(session)
+        if (last := next(steps, None)) is None:
             whose = "This session has" if session else "There is"
             raise Refusal(
                 "not_found",
                 f"{whose} nothing to {command.tool()}.",
                 suggestion="For other work, find its command_id with get_history.",
             )
-        return Aim(records, is_undo)
+        if not self._fleeting.is_all_of(last):
+            return Aim(last, is_undo)
+        earlier = islice(steps, _STEPS_LOOKED_THROUGH)
+        lasting = next((step for step in earlier if not self._fleeting.is_all_of(step)), None)
+        has_worn_off = is_undo and self._fleeting.has_worn_off(last[-1], caller.time)
+        if lasting and (has_worn_off or self._replacing(last[-1:], limit=1)):
+            return Aim(lasting, is_undo)
+        return Aim(last, is_undo, lasting[-1] if lasting and is_undo else None)
+
+    def past_the_fleeting(self, aim: Aim) -> Aim | None:
+        """Another way to the same real work, for when fleeting changes may be in the way."""
+        lasting = [record for record in aim.records if not self._fleeting.is_all_of([record])]
+        if aim.is_undo and self._fleeting.subjects_in(lasting):
+            # A restore set both kinds in one record, so what came after it has to go too.
+            later = self._records(self._replacing(lasting), standing=True)
+            both = aim.records + [record for record in later if self._fleeting.is_all_of([record])]
+            records = self._records({record.position for record in both}, standing=True)
+        else:
+            records = lasting
+        return Aim(records, aim.is_undo) if 0 < len(records) != len(aim.records) else None
+
+    def _replacing(self, records: list[Record], limit: int = _NO_LIMIT) -> set[int]:
+        """The standing work that has since changed these records' fleeting subjects."""
+        return {
+            position
+            for record in records
+            for domain, subject in self._fleeting.subjects_in([record])
+            for position in self.touching(domain, subject, record.position, limit)
+        }
 
     def _one_command(self, command_id: str, is_undo: bool) -> Aim:
         record = self._store.find(command_id)
@@ -111,26 +155,29 @@ class Standing:
         query = f"SELECT 1 FROM records WHERE position = ? AND {_BY_A_CLIENT}"
         return bool(self._store.value(query, self.undone_by(record.position)))
 
-    def _last_done(self, session: str | None) -> list[Record]:
-        for record in self._newest_first(f"(is_work AND {_STANDS} OR {_MAY_BE_A_REDO})", session):
+    def _done(self, session: str | None) -> Iterator[list[Record]]:
+        """The steps that could be undone, newest first."""
+        for record in self.newest_first(f"(is_work AND {_STANDS} OR {_MAY_BE_A_REDO})", session):
             if record.redoes and (redone := self._records(record.redoes, standing=True)):
-                return redone
-            if record.is_work and not _is_a_bookmark(record):
-                return [record]
-        return []
+                yield redone
+            elif record.is_work and not _is_a_bookmark(record):
+                yield [record]
 
-    def _last_undone(self, session: str | None) -> list[Record]:
-        whose, values = ("session = ?", [session]) if session else (_BY_A_CLIENT, [])
-        last = self._store.value(
+    def _undone(self, session: str | None) -> Iterator[list[Record]]:
+        """The steps that could be redone, newest first."""
+        whose, values = _whose(session)
+        query = (
             "SELECT undone_by FROM undone CROSS JOIN records ON records.position = undone_by "
-            f"WHERE {whose} ORDER BY undone_by DESC LIMIT 1",
-            *values,
+            f"WHERE {whose} AND undone_by < ? ORDER BY undone_by DESC LIMIT 1"
         )
-        rows = self._store.rows("SELECT position FROM undone WHERE undone_by = ?", last)
-        return self._records([row[0] for row in rows], standing=False)
+        undo = self._head + 1
+        while undo := self._store.value(query, *values, undo):
+            rows = self._store.rows("SELECT position FROM undone WHERE undone_by = ?", undo)
+            if records := self._records([row[0] for row in rows], standing=False):
+                yield records
 
-    def _newest_first(self, where: str, session: str | None) -> Iterator[Record]:
-        whose, values = ("session = ?", [session]) if session else (_BY_A_CLIENT, [])
+    def newest_first(self, where: str, session: str | None) -> Iterator[Record]:
+        whose, values = _whose(session)
         query = (
             f"SELECT position FROM records WHERE {whose} AND position < ? AND {where} "
             "ORDER BY position DESC LIMIT 1"
@@ -142,6 +189,10 @@ class Standing:
     def _records(self, positions: Collection[int], standing: bool) -> list[Record]:
         chosen = (at for at in sorted(positions) if (self.undone_by(at) is None) == standing)
         return [self._store.record(position) for position in chosen]
+
+
+def _whose(session: str | None) -> tuple[str, list[str]]:
+    return ("session = ?", [session]) if session else (_BY_A_CLIENT, [])
 
 
 def _is_a_bookmark(record: Record) -> bool:

@@ -9,6 +9,7 @@ from daemon.domain import Call, Service
 from daemon.history.past import Past
 from daemon.history.standing import Aim, Standing
 from handlers.history.checkpoints import checkpoint_position
+from handlers.history.fleeting import Fleeting
 from handlers.history.reversal import (
     ByDomain,
     Moved,
@@ -22,6 +23,7 @@ from handlers.history.wording import lines_for
 from handlers.state import EMPTY, State, States
 from projections.history.table import record_line
 from schemas.changes import Change, JsonObject, LoggedEvent, Subject
+from schemas.commands import Envelope
 from schemas.errors import Refusal, not_found
 from schemas.history.commands import Redo, RestoreCheckpoint, Undo
 from schemas.history.events import ChangesRedone, ChangesUndone, CheckpointRestored
@@ -39,15 +41,29 @@ async def undo_or_redo(call: Call[Service], command: Undo | Redo) -> JsonObject:
     async def propose(_: States) -> Proposal:
         # The indexes that undo reads know only what is committed.
         await core.journal.drained()
-        past = Past.of(call.host)
-        standing = Standing(past.store, past.head)
-
-        def plan() -> Proposal:
-            return _Reversal(core, past, standing, standing.aim(command, call.envelope)).proposal()
-
-        return await asyncio.to_thread(plan)
+        return await asyncio.to_thread(_plan, core, Past.of(call.host), command, call.envelope)
 
     return await commit(call, propose, command.dry_run)
+
+
+def _plan(core: Core, past: Past, command: Undo | Redo, caller: Envelope) -> Proposal:
+    fleeting = Fleeting({name: domain.fleeting for name, domain in core.domains.items()})
+    standing = Standing(past.store, past.head, fleeting)
+    aim, remark = standing.aim(command, caller), None
+    try:
+        proposal = _Reversal(core, past, standing, aim).proposal()
+    except Refusal:
+        if (other := standing.past_the_fleeting(aim)) is None:
+            raise
+        proposal = _Reversal(core, past, standing, other).proposal()
+        if len(other.records) < len(aim.records):
+            remark = "Changes that wear off by themselves are left, as later ones replaced them."
+        else:
+            remark = "Later changes that wear off by themselves went back with it."
+    if aim.behind:
+        line, earlier = record_line(aim.behind, core.wordings), aim.behind.command.id
+        remark = f"That would have worn off. For the last lasting change ({line}), undo {earlier}."
+    return proposal._replace(reply=proposal.reply | {"remark": remark}) if remark else proposal
 
 
 class _Reversal:
@@ -55,7 +71,7 @@ class _Reversal:
         self._core = core
         self._past = past
         self._standing = standing
-        self._records, self._is_undo = aim
+        self._records, self._is_undo = aim.records, aim.is_undo
         self._positions = tuple(record.position for record in aim.records)
         self._verb = "undone" if aim.is_undo else "redone"
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from schemas.face.values import TICK_MS, Accepted, Feeling, IntentSource, Mood, Outcome
 
 INITIAL = Feeling("neutral", 0.5)
+FADE_SECONDS = 75
 
 _LEAST_CONFIDENCE = 0.2
 _ANGER_CONFIDENCE = 0.8
@@ -23,7 +24,7 @@ _BUDGET_CHANGES = 6
 _CALMED_INTENSITY = 0.35
 _USUAL_INTENSITY = 0.7
 # Subtracted tick by tick: a closed form rounds differently, and can cross a threshold a tick early.
-_FADE_PER_TICK = (1 / 75) * (TICK_MS / 1000)
+_FADE_PER_TICK = (1 / FADE_SECONDS) * (TICK_MS / 1000)
 _CLOCK_SLACK_MS = 2000
 
 _RANK: dict[IntentSource, int] = {"POST": 0, "HYBRID": 1, "INLINE": 2}

@@ -1,4 +1,4 @@
-"""The face's changes in words."""
+"""The face's changes and gestures in words."""
 
 import msgspec
 
@@ -6,7 +6,8 @@ from handlers.face.moods import MOOD
 from handlers.face.themes import THEME, name_of, theme_of
 from handlers.history.wording import describe
 from handlers.state import EMPTY
-from schemas.changes import Change
+from schemas.changes import Change, LoggedEvent
+from schemas.face.values import GesturePerformed
 
 
 def wording(change: Change) -> str:
@@ -23,3 +24,9 @@ def wording(change: Change) -> str:
     if change.before and after:
         return describe(label, change)
     return f"{label}: {'added' if after else 'removed'}"
+
+
+def action_wording(event: LoggedEvent) -> str:
+    performed = msgspec.convert(event.details, GesturePerformed)
+    toward = f" {performed.direction.replace('_', ' and ')}" if performed.direction else ""
+    return f"face: {performed.gesture}{toward} for {performed.seconds:g} s"

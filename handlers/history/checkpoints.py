@@ -20,7 +20,10 @@ class Now(Struct, frozen=True):
 
 def create_checkpoint(state: State, command: CreateCheckpoint, now: Now) -> Decision:
     name = command.name
-    if name == "now" or name.strip().lstrip("-").isdigit() or read_time(name, now.time) is not None:
+    if name != (tidy := " ".join(name.split())):
+        message = "A checkpoint's name is words on one line, with single spaces between them."
+        raise Refusal("validation_error", message, field="name", suggestion=tidy or None)
+    if name == "now" or name.lstrip("-").isdigit() or read_time(name, now.time) is not None:
         message = f"{name!r} reads as a position or a time, so it cannot name a checkpoint."
         raise Refusal("validation_error", message, field="name", value=name, suggestion=f"v{name}")
     if name in state.group(_GROUP) and not command.overwrite:

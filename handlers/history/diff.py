@@ -1,10 +1,11 @@
 """A change in detail: field by field, and line by line where a field is a text."""
 
 from difflib import unified_diff
+from itertools import accumulate
 
 import msgspec
 
-from handlers.history.wording import Wording, differing_fields, lines_for
+from handlers.history.wording import Words, differing_fields, lines_for
 from handlers.paging import fitting
 from schemas.changes import Change, Json, JsonObject, LoggedEvent
 from schemas.errors import shortened
@@ -12,15 +13,16 @@ from schemas.sources import SOURCES
 
 _LONGEST_VALUE = 400
 _MOST_DIFF_LINES = 200
+_MOST_DIFF_BYTES = 24_000
 
 
-def detail(domain: str, change: Change, wording: Wording) -> JsonObject:
+def detail(domain: str, change: Change, words: Words) -> JsonObject:
     before, after = change.before, change.after
     entry: JsonObject = {
         "domain": domain,
         "subject": list(change.subject),
         "change": "created" if before is None else "deleted" if after is None else "changed",
-        "line": lines_for([LoggedEvent(domain, "", (change,))], {domain: wording})[0],
+        "line": lines_for([LoggedEvent(domain, "", (change,))], {domain: words})[0],
     }
     if before is not None and after is not None and change.subject.group != SOURCES:
         fields = [_field(*differing) for differing in differing_fields(before, after)]
@@ -38,16 +40,33 @@ def is_worth_showing(change: Change) -> bool:
 
 
 def _field(path: str, before: Json, after: Json) -> JsonObject:
-    if isinstance(before, str) and isinstance(after, str) and _is_text(before + after):
-        lines = list(unified_diff(before.split("\n"), after.split("\n"), n=1, lineterm=""))[2:]
-        shown = [shortened(line, _LONGEST_VALUE) for line in lines[:_MOST_DIFF_LINES]]
-        more = [f"… {len(lines) - len(shown)} more lines"] if len(lines) > len(shown) else []
-        return {"field": path, "lines": shown + more}
+    path = shortened(path)
+    if before is not None and after is not None and (_is_long(before) or _is_long(after)):
+        return {"field": path, "lines": _differing_lines(before, after)}
     return {"field": path, "before": _brief(before), "after": _brief(after)}
 
 
-def _is_text(both: str) -> bool:
-    return "\n" in both or len(both) > _LONGEST_VALUE
+def _is_long(value: Json) -> bool:
+    has_lines = isinstance(value, str) and "\n" in value
+    return has_lines or len(msgspec.json.encode(value)) > _LONGEST_VALUE
+
+
+def _differing_lines(before: Json, after: Json) -> list[str]:
+    lines = list(unified_diff(_lines_of(before), _lines_of(after), n=1, lineterm=""))[2:]
+    sizes = accumulate(len(msgspec.json.encode(line)) for line in lines[:_MOST_DIFF_LINES])
+    count = sum(size <= _MOST_DIFF_BYTES for size in sizes)
+    return lines[:count] + ([f"… {len(lines) - count} more lines"] if lines[count:] else [])
+
+
+def _lines_of(value: Json) -> list[str]:
+    """A long line is folded, since cutting it could hide the very difference."""
+    if not isinstance(value, str):
+        value = msgspec.json.format(msgspec.json.encode(value), indent=1).decode()
+    return [
+        line[start : start + _LONGEST_VALUE]
+        for line in value.split("\n")
+        for start in range(0, len(line) or 1, _LONGEST_VALUE)
+    ]
 
 
 def _brief(value: Json) -> Json:

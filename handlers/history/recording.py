@@ -96,7 +96,8 @@ def _read_lines(text: str) -> list[_Line]:
     decode = msgspec.json.Decoder(_Line).decode
     entries = []
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
+        # A report that was pasted into an issue comes back inside a code fence.
+        if not line.strip() or line.startswith("```"):
             continue
         try:
             entry: _Line = decode(line)

@@ -1,7 +1,8 @@
 """Changes in words. A domain supplies its own wording, usually with the help of `describe`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
@@ -11,9 +12,13 @@ from schemas.errors import shortened
 from schemas.sources import SOURCES, Source
 
 Wording: TypeAlias = Callable[[Change], str]
+ActionWording: TypeAlias = Callable[[LoggedEvent], str]
 
 _FIELDS_IN_A_LINE = 4
 _CHANGES_IN_A_LINE = 3
+_LONGEST_LINE = 400
+_LONGEST_VALUE = 40
+_LEAD_IN = 10
 
 
 def differing_fields(before: Json, after: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
@@ -45,7 +50,7 @@ def describe(label: str, change: Change) -> str:
     if change.after is None:
         return f"{label}: deleted"
     fields = [
-        f"{path} {_shown(before)} -> {_shown(after)}".lstrip()
+        f"{path} {_from_and_to(before, after)}".lstrip()
         for path, before, after in differing_fields(change.before, change.after)
     ]
     return f"{label}: {_abridged(fields, _FIELDS_IN_A_LINE, ', ') or 'reformatted'}"
@@ -55,17 +60,42 @@ def plain_wording(change: Change) -> str:
     return describe(" ".join(change.subject), change)
 
 
-def lines_for(events: Iterable[LoggedEvent], wordings: Mapping[str, Wording]) -> list[str]:
-    """A line for each change and each action."""
+def plain_action_wording(event: LoggedEvent) -> str:
+    """Such as "message sent: device synth, id gain, message set 0.5"."""
+    details = [
+        f"{key} {shortened(_unquoted(value), _LONGEST_VALUE)}"
+        for key, value in event.details.items()
+        if value is not None
+    ]
+    name = snake_case(event.name).replace("_", " ")
+    return f"{name}: {_abridged(details, _FIELDS_IN_A_LINE, ', ')}" if details else name
+
+
+class Words(NamedTuple):
+    """How one domain tells of what happened."""
+
+    change: Wording = plain_wording
+    action: ActionWording = plain_action_wording
+
+
+Wordings: TypeAlias = Mapping[str, Words]
+
+
+def lines_for(events: Iterable[LoggedEvent], wordings: Wordings) -> list[str]:
+    """A line for each change and each action. Whatever users' text it quotes, it stays short."""
     lines = []
     for event in events:
-        wording = wordings.get(event.domain, plain_wording)
-        said = [wording(change) for change in event.changes if change.subject.group != SOURCES]
+        words = wordings.get(event.domain, Words())
+        said = [words.change(change) for change in event.changes if change.subject.group != SOURCES]
         for change in event.changes:
             if change.subject.group == SOURCES and (not said or "problem" in (change.after or ())):
                 lines.append(_describe_file(change))
-        lines += said if event.changes else [_describe_action(event)]
-    return lines
+        lines += said if event.changes else [words.action(event)]
+    return [as_a_line(line) for line in lines]
+
+
+def as_a_line(text: str) -> str:
+    return " ".join(shortened(text, _LONGEST_LINE).splitlines())
 
 
 def one_line(lines: list[str]) -> str:
@@ -81,16 +111,23 @@ def _describe_file(change: Change) -> str:
     return f"{path}: {'parses again' if 'problem' in (change.before or ()) else 'reformatted'}"
 
 
-def _describe_action(event: LoggedEvent) -> str:
-    details = [
-        f"{key} {_shown(value)}" for key, value in event.details.items() if value is not None
-    ]
-    name = snake_case(event.name).replace("_", " ")
-    return f"{name}: {_abridged(details, _FIELDS_IN_A_LINE, ', ')}" if details else name
+def _unquoted(value: Json) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_unquoted, value))
+    return value if isinstance(value, str) else _shown(value)
+
+
+def _from_and_to(before: Json, after: Json) -> str:
+    """Long values that begin alike are shown from where they part."""
+    old, new = _shown(before), _shown(after)
+    alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    if alike > _LONGEST_VALUE - _LEAD_IN and max(len(old), len(new)) > _LONGEST_VALUE:
+        old, new = (f"…{text[alike - _LEAD_IN :]}" for text in (old, new))
+    return f"{shortened(old, _LONGEST_VALUE)} -> {shortened(new, _LONGEST_VALUE)}"
 
 
 def _shown(value: Json) -> str:
-    return "unset" if value is None else shortened(msgspec.json.encode(value).decode(), 40)
+    return "unset" if value is None else msgspec.json.encode(value).decode()
 
 
 def _abridged(parts: list[str], most: int, separator: str) -> str:

@@ -1,11 +1,11 @@
 """Every change, refusal and read as one row, ordered by (log position, trace number)."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from handlers.history.wording import Wording, lines_for, one_line
+from handlers.history.wording import Wordings, as_a_line, lines_for, one_line
 from projections.duck import DuckTables
 from schemas.changes import Json, JsonObject
 from schemas.commands import Envelope
@@ -47,15 +47,20 @@ def subject_words(names: Iterable[str]) -> set[str]:
     )
 
 
-def record_line(record: Record, wordings: Mapping[str, Wording]) -> str:
-    line = one_line(lines_for(record.events, wordings))
-    return f"undid: {line}" if record.undoes else f"redid: {line}" if record.redoes else line
+def record_line(record: Record, wordings: Wordings) -> str:
+    if record.undoes or record.redoes:
+        # Where the work cancelled itself out, an event with no changes only marks the place.
+        events = [event for event in record.events if event.changes]
+        line = one_line(lines_for(events, wordings)) or "nothing differs"
+        return f"{'undid' if record.undoes else 'redid'}: {line}"
+    return one_line(lines_for(record.events, wordings))
 
 
 class HistoryTable:
-    def __init__(self, path: Path, wordings: Mapping[str, Wording]) -> None:
-        self.tables = DuckTables(path, {"history": _COLUMNS})
+    def __init__(self, path: Path, wordings: Wordings, writes: Container[str]) -> None:
+        self.tables = DuckTables(path, {"history": _COLUMNS}, version=2)
         self._wordings = wordings
+        self._writes = writes
 
     def add_records(self, records: Sequence[Record]) -> None:
         rows = [self._record_row(record) for record in records]
@@ -81,11 +86,15 @@ class HistoryTable:
                 continue
             names = _names_in(sent)
             kind = "read" if is_ok else "refusal"
-            line = (
-                " ".join((sent.tool, *sorted(names)[:3])) if is_ok else f"refused: {call.message}"
-            )
+            line = as_a_line(self._call_line(sent, names) if is_ok else f"refused: {call.message}")
             rows.append(_row(key, sent, [call.domain], call.outcome, kind, names, line))
         self.tables.insert("history", rows)
+
+    def _call_line(self, sent: Envelope, names: set[str]) -> str:
+        line = " ".join((sent.tool, *sorted(names)[:3]))
+        if sent.tool not in self._writes:
+            return line
+        return f"{line}: {'dry run' if sent.arguments.get('dry_run') else 'changed nothing'}"
 
     def last_traced(self) -> tuple[int, str | None]:
         query = "SELECT max(number) AS number, arg_max(command_id, number) AS id FROM history"
@@ -158,6 +167,6 @@ def _row(
         "tool": sent.tool,
         "outcome": outcome,
         "kind": kind,
-        "words": f" {' '.join(subject_words(names))} ",
+        "words": f" {' '.join(subject_words((*names, *domains)))} ",
         "line": line,
     }

@@ -23,7 +23,7 @@ Outcome: TypeAlias = Literal[
 
 
 class HistoryFilter(Read, frozen=True, kw_only=True):
-    session: Annotated[str | None, doc('An id, or "current"')] = None
+    session: Annotated[str | None, doc('An id, "current" or "last"')] = None
     client: str | None = None
     domain: str | None = None
     subject: Annotated[Name | None, doc('Whole words, like "test_char 5L"')] = None

@@ -85,3 +85,21 @@ def test_follow_shows_changes_and_refusals_as_they_come(dojo):
             assert json.loads(follower.stdout.readline())["outcome"] == "not_found"
         finally:
             follower.kill()
+
+
+def test_gestures_and_dropped_intents_are_told_in_words(dojo):
+    dojo.first.call("perform_gesture", gesture="look", direction="up_left")
+    dojo.first.call("push_emotion_intent", source="POST", mood="sad", intensity=1, confidence=0)
+    assert lines(dojo.first, subject="face", reads=True, limit=2) == [
+        "push_emotion_intent POST sad: changed nothing",
+        "face: look up and left for 2 s",
+    ]
+
+
+def test_last_is_the_session_that_last_did_some_work(dojo):
+    agent = dojo.agent()
+    done = hit(agent, "5L", 41)
+    dojo.second.call("create_checkpoint", name="after")
+    assert lines(dojo.second, session="last") == ["moss 5L: damage 40 -> 41"]
+    assert dojo.second.call("undo", session="last")["undone"] == [done]
+    assert dojo.second.call("redo", session="last")["redone"] == [done]

@@ -72,7 +72,8 @@ def test_check_reports_the_first_outcome_that_differs(session, studio, tmp_path)
     lines = [json.loads(line) for line in session[1].read_text().splitlines()]
     last = [line["record"] for line in lines if line["type"] == "record"][-1]
     last["command"]["arguments"]["move_data"]["damage"] = 45
-    (tmp_path / "old.jsonl").write_text("\r\n".join(map(json.dumps, lines)), encoding="utf-8-sig")
+    pasted = "\r\n".join(["```json", *map(json.dumps, lines), "```"])
+    (tmp_path / "old.jsonl").write_text(pasted, encoding="utf-8-sig")
     difference = studio.json("replay", tmp_path / "old.jsonl", "--check", status=1)[
         "first_difference"
     ]
@@ -84,3 +85,8 @@ def test_check_reports_the_first_outcome_that_differs(session, studio, tmp_path)
 def test_an_export_that_was_cut_short_is_refused(session, studio, tmp_path):
     (tmp_path / "cut.jsonl").write_text("\n".join(session[1].read_text().splitlines()[:-2]))
     assert "should have" in studio.cli("replay", tmp_path / "cut.jsonl", "--check", status=1).stderr
+
+
+@pytest.mark.parametrize("option", [("--until", "fresh"), ("--step",)])
+def test_an_option_that_would_be_ignored_is_refused(dojo, option):
+    assert "for --" in dojo.cli("replay", "--session", "last", "--check", *option, status=2).stderr

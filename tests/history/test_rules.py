@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 
 import pytest
@@ -6,13 +7,14 @@ from handlers.history.checkpoints import Now, create_checkpoint
 from handlers.history.diff import detail
 from handlers.history.moments import read_time, show_time
 from handlers.history.reversal import Moved, between, redoing, undoing
-from handlers.history.wording import describe, plain_wording
+from handlers.history.wording import Words, describe, lines_for
 from handlers.paging import page
 from handlers.state import EMPTY, State, evolve
 from schemas.changes import Change, LoggedEvent, Subject
 from schemas.commands import Envelope
 from schemas.errors import Refusal
 from schemas.history.commands import CreateCheckpoint
+from schemas.limits import PAGE_BYTES
 from schemas.records import Record
 
 JAB, KICK = Subject("ryu", "5L"), Subject("ryu", "5M")
@@ -62,21 +64,56 @@ def test_a_change_reads_as_one_line():
 
 def test_a_diff_is_by_field_and_by_line():
     change = Change(JAB, {"tempo": 120, "script": "a\nb\nc"}, {"tempo": 130, "script": "a\nB\nc"})
-    assert detail("music", change, plain_wording)["fields"] == [
+    assert detail("music", change, Words())["fields"] == [
         {"field": "tempo", "before": 120, "after": 130},
         {"field": "script", "lines": ["@@ -1,3 +1,3 @@", " a", "-b", "+B", " c"]},
     ]
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [("x" * 900 + "old", "x" * 900 + "new"), ([*range(300), "old"], [*range(300), "new"])],
+    ids=["text", "list"],
+)
+def test_a_difference_at_the_end_of_a_long_value_is_shown(before, after):
+    shown = detail("music", Change(JAB, {"long": before}, {"long": after}), Words())
+    for text in (shown["line"], "".join(shown["fields"][0]["lines"])):
+        assert "old" in text and "new" in text
+
+
+def test_one_large_change_fits_in_a_reply():
+    before, after = ({"notes": f"{letter * 390}\n" * 300, letter * 70_000: 1} for letter in "x語")
+    shown = detail("music", Change(Subject("a\nb", "c"), before, after), Words())
+    assert len(json.dumps(shown, ensure_ascii=False).encode()) < PAGE_BYTES
+    assert "\n" not in shown["line"]
+    assert shown["fields"][0]["lines"][-1].endswith("more lines")
+
+
+def test_an_action_with_no_wording_of_its_own_reads_plainly():
+    sent = LoggedEvent("patches", "MessageSent", details={"id": "gain", "message": ["set", 0.5]})
+    assert lines_for([sent], {}) == ["message sent: id gain, message set 0.5"]
+
+
+@pytest.mark.parametrize(
     ("text", "offset"),
-    [("10m ago", -600), ("2 hours ago", -7200), ("9:30", -9000), ("2026-03-01T12:00:05", 5)],
+    [
+        ("10m ago", -600),
+        ("2 Hours  ago", -7200),
+        ("an hour ago", -3600),
+        ("9:30", -9000),
+        ("2 PM", 7200),
+        ("12:30am", -41_400),
+        ("yesterday 12:00", -86_400),
+        ("2026-03-01T12:00:05", 5),
+    ],
 )
 def test_times_are_read_as_people_write_them(text, offset):
     assert read_time(text, NOON) == NOON + offset
 
 
-@pytest.mark.parametrize("text", ["before-buff", "2026-13-01", "25:00", "10m", "3 months ago", ""])
+@pytest.mark.parametrize(
+    "text", ["before-buff", "2026-13-01", "25:00", "7", "10m", "3 months ago", ""]
+)
 def test_other_text_is_no_time(text):
     assert read_time(text, NOON) is None
 
@@ -90,6 +127,13 @@ def test_a_shown_time_names_a_moment_just_after_its_entry():
 def test_a_checkpoint_cannot_be_named_like_another_point(name):
     with pytest.raises(Refusal, match="reads as a position or a time"):
         create_checkpoint(EMPTY, CreateCheckpoint(name), Now(0, NOON))
+
+
+@pytest.mark.parametrize(("name", "tidy"), [("  ", None), (" mix ", "mix"), ("a\nb", "a b")])
+def test_a_checkpoints_name_can_be_typed_again(name, tidy):
+    with pytest.raises(Refusal) as caught:
+        create_checkpoint(EMPTY, CreateCheckpoint(name), Now(0, NOON))
+    assert caught.value.details.get("suggestion") == tidy
 
 
 def test_pages_stay_small_and_leave_nothing_out():
