@@ -147,14 +147,19 @@ def read_advantage(text: str) -> Advantage:
     return Advantage(-frames if found["sign"] == "-" else frames, effect or next(states, None))
 
 
-def has_thousands_mark(text: str) -> bool:
-    """Whether to read 1,200 as one number. 30,100 is two hits, but no hit deals 000."""
-    return bool(re.fullmatch(r"[1-9][, '][0-9]{3}|[1-9][0-9][, ']0[0-9]{2}", _normal(text)))
+def has_thousands_mark(text: str, dialect: Dialect | None) -> bool:
+    """Whether to read 1,200 as one number. Wikis also write two hits so, as in 30,100."""
+    text = _normal(text)
+    if re.fullmatch(r"[1-9][0-9],[1-9][0-9]{2}", text):
+        return dialect == "street_fighter"
+    return bool(re.fullmatch(r"[1-9][0-9]?[,. '’][0-9]{3}", text))
 
 
-def read_damage(text: str) -> int:
-    if has_thousands_mark(text):
+def read_damage(text: str, dialect: Dialect | None = None) -> int:
+    if has_thousands_mark(text, dialect):
         return int(re.sub("[^0-9]", "", _normal(text)))
+    if dialect is None and has_thousands_mark(text, "street_fighter"):
+        raise Unreadable("it is one number in dialect street_fighter, and two hits in the others")
     return _sum_of_runs(_matched(rf"{_RUN}(?:[,*+]{_RUN})*", _unconditional(_normal(text)))[0])
 
 

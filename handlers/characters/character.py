@@ -35,7 +35,30 @@ class Character:
         self.rules: Rules = last.rules if last and is_same else Rules(*sources)
         # Why some file or global did not become a move.
         self.assembly_faults: list[Fault] = []
-        self.moves: dict[str, Move] = self._assemble(last.moves if last else {})
+        self.moves: dict[str, Move]
+        if last and is_same and (edited := self._edited_in_place(last)):
+            self.moves, self.assembly_faults = last.moves | edited, last.assembly_faults
+        else:
+            self.moves = self._assemble(last.moves if last else {})
+
+    def _edited_in_place(self, last: "Character") -> dict[str, Move]:
+        """The changed moves, if nothing else changed and no other move stands on them."""
+        if last.project is not self.project or last.files.keys() != self.files.keys():
+            return {}
+        edited = {}
+        for name in last.files_changed_in(self):
+            old, stored = last.moves.get(layout.stem_of(name) or ""), self.files[name]
+            if old is None or old.file != name or stored.get("base") or old.stored.get("base"):
+                return {}
+            is_base = any(move.base is old for move in last.moves.values())
+            if is_base or stored.get("input") != old.stored.get("input"):
+                return {}
+            edited[old.id] = Move(old.id, name, stored, self.rules)
+        return edited
+
+    def files_changed_in(self, later: "Character") -> list[str]:
+        """Leaving aside any that it no longer has."""
+        return [name for name, value in later.files.items() if value is not self.files.get(name)]
 
     def _assemble(self, last: Mapping[str, Move]) -> dict[str, Move]:
         def view(

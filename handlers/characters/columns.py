@@ -54,6 +54,7 @@ _TELLTALES: tuple[tuple[str, Dialect], ...] = (
     ("attacklv", "guilty_gear"),
     ("blocktype", "street_fighter"),
     ("atklvl", "street_fighter"),
+    ("chara", "guilty_gear"),
 )
 _ROWS_ABOVE_A_HEADER = 50
 

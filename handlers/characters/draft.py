@@ -106,7 +106,8 @@ def check_revision(command: CharacterWrite, view: Character, move: Move | None =
     current = move or view
     raise Refusal(
         "conflict",
-        f"{current.id} has changed since revision {shortened(expected, 40)}. Read it again.",
+        f"{shortened(expected, 40)} is not the current revision of {current.id}. Read it again "
+        f"with {'get_move' if move else 'list_moves'}, as it may have changed.",
         field="expected_revision",
         value=shortened(expected, 40),
         current_revision=current.revision,

@@ -33,7 +33,9 @@ class RowReading:
     def __post_init__(self) -> None:
         self._read_words()
         self._read_timing()
-        self._put("damage", self._read("damage", cells.read_damage))
+        self._put(
+            "damage", self._read("damage", lambda text: cells.read_damage(text, self.dialect))
+        )
         for name in ("hitstun", "blockstun", "hitstop"):
             self._put(name, self._read(name, cells.read_count))
         self._read_advantages()

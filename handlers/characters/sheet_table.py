@@ -25,6 +25,7 @@ _GUARD_WORDS: dict[Dialect | None, str] = {
     "tekken": '"h" became mid, although it can be ducked, and "m" high (an overhead). A string has '
     "the guard and startup of its first hit, and the damage of them all.",
 }
+_SUMS = ("total", "totals", "grandtotal", "sum", "average")
 _EXPECTED = ("startup", "active", "recovery", "damage", "guard")
 
 
@@ -68,6 +69,8 @@ class Table:
             reason = "it has only one cell, like a heading"
         elif all(plain(texts[field]) == plain(name) for field, name in self.headers.items()):
             reason = "it repeats the header"
+        elif plain(next(filter(None, cells))) in _SUMS and not texts.get("id"):
+            reason = "it sums up the rows above"
         elif not (texts.get("input") or texts.get("name") or texts.get("id")):
             reason = "it has no input or name"
         else:
@@ -129,6 +132,9 @@ class Table:
         if "cancel" in self.headers:
             said.append("Cancels were kept as text. Analyses see those of update_cancel_table.")
         damages = (line.texts.get("damage", "") for line in self.lines)
-        if example := next((d for d in damages if len(d) < 9 and has_thousands_mark(d)), None):
+        marked = (
+            text for text in damages if len(text) < 9 and has_thousands_mark(text, self.dialect)
+        )
+        if example := next(marked, None):
             said.append(f"Damage such as {example} was read as one number, not as two hits.")
         return said

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from handlers.characters import layout
 from handlers.characters.character import Character, roster, unparsed, view_of
-from handlers.characters.faults import Fault, echoed, refusal_for, warning
+from handlers.characters.faults import Fault, echoed, refusal_for, some, warning
 from handlers.characters.move import Move
 from handlers.characters.move_checks import own_faults, surrounding_faults
 from handlers.characters.rules import unlisted_properties
@@ -144,13 +144,28 @@ def file_faults(state: State, character_id: str | None) -> list[Fault]:
 def new_faults(before: Character | None, after: Character) -> list[Fault]:
     if before is None:
         return all_faults(after)
-    had, has = list(_shared_faults(before)), []
+    had: list[Fault] = []
+    has: list[Fault] = []
+    stays_within_moves = (
+        before.project is after.project
+        and before.files.keys() == after.files.keys()
+        and all(map(layout.stem_of, before.files_changed_in(after)))
+        and before.assembly_faults == after.assembly_faults
+    )
     for stem, move in after.moves.items():
         if (old := before.moves.get(stem)) is not move:
             has += move_faults(move)
             had += move_faults(old) if old else ()
+            stays_within_moves &= old is not None and _ties(old) == _ties(move)
+    if not stays_within_moves:
+        had, has = had + _shared_faults(before), has + _shared_faults(after)
     known = {fault.identity for fault in had}
-    return [fault for fault in (*has, *_shared_faults(after)) if fault.identity not in known]
+    return [fault for fault in has if fault.identity not in known]
+
+
+def _ties(move: Move) -> object:
+    """All that the shared faults know of a move."""
+    return move.names, move.labels, move.spec.parent, move.spec.hits
 
 
 def check_restored(before: State, after: State, changes: Sequence[Change]) -> None:
@@ -163,6 +178,8 @@ def check_restored(before: State, after: State, changes: Sequence[Change]) -> No
     restored = {change.subject for change in changes}
     for name in roster(after) if layout.PROJECT in groups else sorted(groups):
         old, new = view_of(before, name), view_of(after, name)
+        if new is None:
+            _refuse_orphans(name, before, after, was_whole=old is not None)
         if old is None or new is None:
             continue
         excused = {fault.identity for fault in _settings_faults(new)}
@@ -171,3 +188,11 @@ def check_restored(before: State, after: State, changes: Sequence[Change]) -> No
                 excused.update(f.at(move.file, move.id).identity for f in own_faults(move))
         if errors := [f for f in new_faults(old, new) if f.is_error and f.identity not in excused]:
             raise refusal_for(errors)
+
+
+def _refuse_orphans(name: str, before: State, after: State, was_whole: bool) -> None:
+    """Moves with no character.json would be out of every tool's reach."""
+    stranded = after.group(name).keys() - (() if was_whole else before.group(name).keys())
+    if moves := sorted(filter(None, map(layout.stem_of, stranded))):
+        message = f"{name} would have moves ({some(moves)}), but no {layout.PROFILE}."
+        raise refusal_for([Fault(message)])

@@ -183,7 +183,7 @@ def _moves_in(value: Json, columns: Mapping[str, str], owner: str | None) -> Ite
     objects = [(key, member) for key, member in members if isinstance(member, dict)]
     if any(header_score(_headers(key, member), columns) for key, member in objects[:20]):
         for key, member in objects:
-            move = _flat(member) | ({"chara": owner} if owner else {})
+            move = _flat(member) | ({"character": owner} if owner else {})
             yield {"move": key} | move if isinstance(key, str) and key != "title" else move
         return
     for key, member in members:

@@ -87,8 +87,8 @@ class Project:
         return caught.value
 
     def table(self, character_id):
-        rows, cursor = [], None
-        while cursor or not rows:
+        rows, cursor = [], ""
+        while cursor is not None:
             reply = self.call("get_frame_data_table", character_id=character_id, cursor=cursor)
             rows, cursor = rows + reply["moves"], reply.get("next_cursor")
         return {row["id"]: row for row in rows}

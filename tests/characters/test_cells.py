@@ -69,7 +69,9 @@ DAMAGE = {
     "13×3": 39,
     "25*15": 40,
     "30,70": 100,
-    "30,100": 130,
+    "300,400": 700,
+    "1.000": 1000,
+    "12\u00a0500": 12500,
     "1,200": 1200,
     "700 (300*400)": 700,
     "1200(2040)": 1200,
@@ -100,7 +102,6 @@ def test_a_cell_is_read(read, text, value):
         "until land",
         "UL",
         "2.5",
-        "1.000",
         "8-Jun",
         "=A1",
         "9" * 999,
@@ -130,3 +131,10 @@ def test_what_is_unknown_is_never_a_number(text):
 )
 def test_guard_words_depend_on_the_game(dialect, text, guard):
     assert cells.read_guard(text, dialect) == guard
+
+
+def test_a_comma_in_damage_is_never_guessed_at():
+    assert cells.read_damage("12,500", "street_fighter") == 12500
+    assert cells.read_damage("30,100", "guilty_gear") == 130
+    with pytest.raises(cells.Unreadable, match="dialect"):
+        cells.read_damage("12,500")

@@ -142,3 +142,14 @@ def test_mending_a_move_can_be_undone(project):
     earlier = project.state
     project.call("update_move", **EMBER, move_input="6L", move_data={"startup": 5})
     take_back(project, earlier, "ember", "states/6L.json")
+
+
+def test_an_undo_may_not_leave_moves_without_their_character(project):
+    earlier = project.state
+    project.call("create_character", character_id="ash")
+    project.call("create_move", character_id="ash", move_data=attack("5L", 4, 2, 9))
+    with pytest.raises(Refusal, match="would have moves"):
+        take_back(project, earlier, "ash", "character.json")
+    project.call("delete_character", **MOSS)
+    with pytest.raises(Refusal, match="would have moves"):
+        take_back(project, earlier, "moss", "moves/5L.json")

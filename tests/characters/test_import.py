@@ -67,6 +67,7 @@ SAVED = {
     "quoted.csv": text(quoting=csv.QUOTE_ALL),
     "title.csv": "sep=;\nFrames, v2, final\n\n" + text(delimiter=";"),
     "gaps.csv": text([ROWS[0], [], ["Normals"], ROWS[1], [""] * 9, ROWS[0], ROWS[2]]),
+    "sums.csv": text([*ROWS, ["Total", "", "16"]]),
     "upper.CSV": text([[f" {name.upper()} " for name in ROWS[0]], *ROWS[1:]]),
     "margin.csv": text([["", *row, ""] for row in ROWS]),
     "book.xlsx": workbook(Notes=[["Read me"]], Moves=[["Title"], [], *ROWS]),
@@ -83,7 +84,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(name):
 @pytest.mark.parametrize(
     ("header", "guard", "dialect"),
     [
-        ("chara,input,damage,guard,startup,active,recovery,onBlock,level", "Mid", None),
+        ("chara,input,damage,guard,startup,active,recovery,onBlock,level", "Mid", "guilty_gear"),
         (
             "x,Input,Damage,Guard,Startup,Active,Recovery,Frame Adv.,Attack Lv.",
             "Mid",

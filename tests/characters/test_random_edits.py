@@ -33,4 +33,6 @@ def test_random_edits_keep_the_project_valid(seed):
             assert project.call("validate_character", character_id=name)["errors"] == []
     assert sorted(landed) == _PURE
     reread = Project(project.files()).state
+    for name in roster(reread):
+        assert project.table(name) == Project(project.files()).table(name)
     assert all(reread.group(name) == project.state.group(name) for name in project.state.names())
