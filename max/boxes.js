@@ -177,10 +177,12 @@ var Boxes = (function () {
         if (op.script) record.box.message("compile", op.script);
         var watched = GEOMETRY.concat(Object.keys(record.seen.attrs), Object.keys(attrs));
         record.seen = look(record.box, watched.filter(function (name) {
-            return GEOMETRY.indexOf(name) >= 0 || (name.charAt(0) !== "_" && refused.indexOf(name) < 0);
+            if (GEOMETRY.indexOf(name) >= 0) return true;
+            return name.charAt(0) !== "_" && refused.indexOf(name) < 0;
         }));
         record.rev = op.rev;
-        return refused.length ? { note: "Max did not take " + refused.join(", ") + " as given" } : null;
+        if (!refused.length) return null;
+        return { note: "Max did not take " + refused.join(", ") + " as given" };
     }
 
     function restack(method) {

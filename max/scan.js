@@ -16,7 +16,7 @@ var Scan = (function () {
         });
     }
 
-    // A running patch changes the text and attributes of the boxes that it feeds. Those are no edits.
+    // What a running patch does to the boxes that it feeds is no edit.
     function difference(id, was, now, cords) {
         var change = { id: id, attrs: {} };
         var isWordy = Boxes.WORDY[now["class"]] === true;
@@ -30,7 +30,8 @@ var Scan = (function () {
             // The height of a box of text is Max's choice.
             var compared = /_rect$/.test(name) && (isWordy || now.text) ? 3 : value.length;
             var before = was ? was.attrs[name] : name === "presentation" ? [0] : [];
-            if (!value.length || Boxes.alike(value.slice(0, compared), before.slice(0, compared))) return;
+            if (!value.length) return;
+            if (Boxes.alike(value.slice(0, compared), before.slice(0, compared))) return;
             if (name === "presentation_rect" && !now.attrs.presentation[0]) return;
             if (Boxes.GEOMETRY.indexOf(name) < 0 && isFed(id, cords)) return;
             change.attrs[name] = value.length === 1 ? value[0] : value;
@@ -121,7 +122,8 @@ var Scan = (function () {
             var cords = Boxes.cordsOf(box, id);
             var change = difference(id, record && record.seen, now, cords);
             var was = record ? record.cords : {};
-            var holds = record && !(change && change["class"]) ? record.holds : holdsObjects(box, inside);
+            var isNew = !record || (change && change["class"]);
+            var holds = isNew ? holdsObjects(box, inside) : record.holds;
             var rev = record ? record.rev : null;
             found.records["$" + id] = { box: box, holds: holds, cords: cords, seen: now, rev: rev };
             if (change) edits.boxes.push(change);
@@ -165,9 +167,8 @@ var Scan = (function () {
                 edits.gone = missingFrom(scan.home.records, scan.records).map(function (gone) {
                     return gone.slice(1);
                 });
-                if (edits.boxes.length || edits.gone.length || edits.wired.length || edits.cut.length) {
-                    result.edited = true;
-                }
+                var all = edits.boxes.concat(edits.gone, edits.wired, edits.cut);
+                result.edited = result.edited || all.length > 0;
                 scan.report.name = key.slice(1);
                 result.devices.push(scan.report);
             });

@@ -1,13 +1,16 @@
 """Editing a device, with the real bridge answering from V8 over loopback UDP."""
 
+import socket
 import time
+from collections import defaultdict
+from itertools import product
 
 from benchmarks.bench import Timing
 from daemon.files.disk import Disk
 from handlers.state import EMPTY
 from projections.files import sha256
 from projections.patches.files import PatchFiles, path_for
-from tests.patches.standin import Max, connected, create, layers
+from tests.patches.standin import Max, connected, create, layers, wire
 
 _FEW, _MANY = 50, 5000
 
@@ -17,6 +20,7 @@ def run(bench):
     agent = studio.agent()
     agent.call("init_device", deviceName="Closed")
     _against_the_baselines(bench, agent, "Create an object, Max closed")
+    _silence(bench, agent, studio.settings["max"]["port"])
     with Max(studio) as max:
         connected(agent)
         _against_the_baselines(bench, agent, "Create an object, acknowledged by the stand-in")
@@ -39,6 +43,13 @@ def _against_the_baselines(bench, agent, work):
     bench.ratio(f"{work}, p99", ours.p99, floor.p99, "the floor", at_most=3)
 
 
+def _silence(bench, agent, port):
+    with socket.socket(type=socket.SOCK_DGRAM) as deaf:
+        deaf.bind(("127.0.0.1", port))
+        (taken,) = bench.time(lambda n: create(agent, "unheard", "print"), rounds=1, warm_up=0)
+    bench.figure("The reply when Max's port is open but silent", taken.p50, " ms", at_most=500)
+
+
 def _layers(bench, agent):
     def build(number):
         assert agent.call("batch_create_ui", layers=layers(300))["delivered"]
@@ -56,18 +67,26 @@ def _growth(bench, agent, max):
         cords = [{"sourceId": f"n{n // 4}", "destId": f"n{n}"} for n in range(1, size)]
         assert agent.call("build_patch", objects=objects, cords=cords)["delivered"]
 
+    edits = {
+        "Create": lambda id: create(agent, id, "*~ 1."),
+        "Wire": lambda id: wire(agent, "n9", id),
+        "Retype": lambda id: agent.call("max_update_object", id=id, text="*~ 0.5"),
+        "Remove": lambda id: agent.call("max_remove_object", id=id),
+    }
     # Max's answer comes after the commit, and does not wait for the file.
-    acknowledged, whole = {_FEW: [], _MANY: []}, {_FEW: [], _MANY: []}
-    for number in range(40):
-        for size in (_FEW, _MANY):
+    acknowledged, whole = defaultdict(list), defaultdict(list)
+    for number, size in product(range(25), (_FEW, _MANY)):
+        agent.call("init_device", deviceName=f"Size {size}")
+        for verb, edit in edits.items():
             started = time.perf_counter()
-            assert create(agent, f"more{number}", "print", deviceName=f"Size {size}")["delivered"]
+            assert edit(f"more{number}")["delivered"]
             whole[size].append((time.perf_counter() - started) * 1000)
-            acknowledged[size].append((max.last_applied_at - started) * 1000)
-    few, many = (Timing.of(acknowledged[size]).p50 for size in (_FEW, _MANY))
-    work = f"An edit among {_MANY:,} objects, until durable and in Max"
-    bench.ratio(work, many, few, f"one among {_FEW}", at_most=2)
-    bench.figure("The same until its reply, file included", Timing.of(whole[_MANY]).p50, " ms")
+            acknowledged[verb, size].append((max.last_applied_at - started) * 1000)
+    for verb in edits:
+        few, many = (Timing.of(acknowledged[verb, size]).p50 for size in (_FEW, _MANY))
+        work = f"{verb} among {_MANY:,} objects, until durable and in Max"
+        bench.ratio(work, many, few, f"the same among {_FEW}", at_most=2)
+    bench.figure("Those edits until their reply, file included", Timing.of(whole[_MANY]).p50, " ms")
 
     files, path, workspace = PatchFiles(), path_for(f"Size {_MANY}"), max.studio.workspace
     values = files.parse(path, (workspace.root / path).read_bytes(), EMPTY)

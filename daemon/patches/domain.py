@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
+import msgspec
+
 from daemon.domain import Call, Domain, Files
 from daemon.files.exports import export
 from daemon.patches.install import diagnose, holds_secret
@@ -16,7 +18,7 @@ from handlers.patches import devices, editing, from_max, integrity, mapping, que
 from handlers.patches.draft import find_device
 from handlers.patches.wording import wording
 from handlers.state import Decision, State
-from projections.patches.drawing import drawing
+from projections.patches.drawing import both_views, drawing
 from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch
 from schemas.changes import Json, JsonObject
 from schemas.commands import Command, Write
@@ -135,21 +137,8 @@ async def _get_drawing(call: PatchCall, read: commands.GetPatchDrawing) -> JsonO
     if read.device_name is None and not call.state.names():
         return _overview(call)
     device = _device(call, read.device_name, read.subpatcher)
-    pending, inner = call.service.pending(device), read.subpatcher or ""
-    reply = {"device": device, "subpatcher": inner, "pending": len(pending)} | _overview(call)
-    for view in ("patching", "presentation"):
-        reply[view] = await asyncio.to_thread(drawing, call.state, device, inner, view, pending)
-    return reply
-
-
-def _past_drawing(state: State, read: commands.GetPatchDrawing) -> JsonObject:
-    """With no device, only their names. What Max had then is not in the log, so is not marked."""
-    reply: JsonObject = {"devices": state.names()}
-    if (device := read.device_name) in reply["devices"]:
-        reply |= {"device": device, "subpatcher": read.subpatcher or ""}
-        for view in ("patching", "presentation"):
-            reply[view] = drawing(state, str(device), reply["subpatcher"], view, {})
-    return reply
+    named, pending = msgspec.structs.replace(read, device_name=device), call.service.pending(device)
+    return await asyncio.to_thread(both_views, call.state, named, pending) | _overview(call)
 
 
 def _involved(state: State, command: Command) -> Iterable[str]:
@@ -185,9 +174,7 @@ DOMAIN = Domain(
         _attended(export(commands.ExportPatch, export_patch), _everything),
         _attended(task(commands.GetPatch, _get_patch), _everything),
         _attended(task(commands.RenderPatch, _render_patch), _everything),
-        replace(
-            _attended(task(commands.GetPatchDrawing, _get_drawing), _nothing), answer=_past_drawing
-        ),
+        _attended(Tool(commands.GetPatchDrawing, _get_drawing, answer=both_views), _nothing),
         query(commands.DescribeMaxObject, queries.describe_max_object, slow=True),
         task(commands.TestMaxLink, test_link),
         write(commands.RecordMaxEdits, from_max.record_max_edits, slow=True),

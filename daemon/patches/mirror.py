@@ -17,6 +17,7 @@ from handlers.patches.draft import Draft
 from handlers.patches.from_max import apply_hand_edits
 from handlers.patches.model import BOX, DEVICE, Cord, is_subpatcher, parent_of
 from handlers.state import Group, State
+from projections.patches.files import path_for
 from projections.patches.inherited import sort_out
 from projections.patches.operations import UNKNOWN, Plan, Step, recipe, rev_of, shortfall
 from schemas.changes import Json, JsonObject
@@ -123,6 +124,9 @@ class Mirror:
             self.held[name] = self._recognised(device) | ours
         held = self.held[name]
         if edits != HandEdits():
+            # Asking anyway would add a refusal to the history twice a second.
+            if self._host.state().problems(path := path_for(name)):
+                raise LinkDown(f"Edits made in Max cannot be logged until {path} parses again.")
             try:
                 await self._host.send(RecordMaxEdits(device=name, edits=edits), "Max", outside=True)
             except Refusal as refusal:
@@ -173,7 +177,7 @@ class Mirror:
         held |= plan.settled
         for index, step in enumerate(plan.steps):
             self._settle(device, held, step, said.get(index, Said()), position, earlier)
-        for name in names & held.keys() - faults.keys():
+        for name in (names & held.keys()).difference(faults):
             if reason := shortfall(held[name]):
                 faults[name] = Fault(reason, position, is_rejection=False)
         self.held[device] = held

@@ -147,11 +147,11 @@ def _entries(patcher: JsonObject, key: str, kind: str, where: str) -> list[JsonO
 
 
 def _checked(box: JsonObject, where: str) -> JsonObject:
-    counts = [box.get(key, 0) for key in ("numinlets", "numoutlets")]
+    counts = {key: _port_number(box[key]) for key in ("numinlets", "numoutlets") if key in box}
     rects = [box[key] for key in ("patching_rect", "presentation_rect") if key in box]
     faults = {
         "has no id or maxclass": not all(isinstance(box.get(k), str) for k in ("id", "maxclass")),
-        "has a wrong port count": not all(type(n) is int and 0 <= n <= PORTS for n in counts),
+        "has a wrong port count": None in counts.values(),
         "has a rect that is not four numbers": not all(map(is_rect, rects)),
         "has text that is not a string": box.get("maxclass") == "newobj"
         and not isinstance(box.get("text", ""), str),
@@ -159,7 +159,12 @@ def _checked(box: JsonObject, where: str) -> JsonObject:
     for fault, is_there in faults.items():
         if is_there:
             raise Unparsable(f"The box {shortened(repr(box.get('id')))}{where} {fault}.")
-    return box
+    return box | counts
+
+
+def _port_number(value: Json) -> int | None:
+    """Some generators write 1.0 for 1."""
+    return int(value) if type(value) in (int, float) and value in range(PORTS + 1) else None
 
 
 def _object_ids(parent: str, boxes: list[JsonObject], where: str) -> dict[str, str]:
@@ -190,8 +195,8 @@ def _object_ids(parent: str, boxes: list[JsonObject], where: str) -> dict[str, s
 
 def _end(end: Json, ids: dict[str, str]) -> tuple[str, int]:
     match end:
-        case [str(box), int(port)] if box in ids and 0 <= port < PORTS:
-            return ids[box], int(port)
+        case [str(box), port] if box in ids and (number := _port_number(port)) is not None:
+            return ids[box], number
     raise Unparsable(f"A cord ends at {shortened(repr(end))}, which is not a port of any box.")
 
 

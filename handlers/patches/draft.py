@@ -70,6 +70,7 @@ class Draft:
         self.group = dict(state.group(device))
         self.remarks = Remarks()
         self._touched: dict[Subject, Json] = {}
+        self._counted: dict[str, tuple[int | None, int | None]] = {}
 
     @classmethod
     def of(
@@ -89,6 +90,8 @@ class Draft:
 
     def put(self, name: str, value: JsonObject | None) -> None:
         self._touched[Subject(self.device, name)] = value
+        if name.startswith(BOX):
+            self._counted.clear()
         if value is None:
             self.group.pop(name, None)
         else:
@@ -154,7 +157,8 @@ class Draft:
     def _cords_following_ports(self, id: str, *boxes: JsonObject) -> Iterator[None]:
         """Adding, moving or removing an inlet or outlet renumbers its subpatcher's ports."""
         parent = parent_of(id)
-        if not parent or all(box["maxclass"] not in ("inlet", "outlet") for box in boxes):
+        is_port = any(box["maxclass"] in ("inlet", "outlet") for box in boxes)
+        if not is_port or BOX + parent not in self.state.group(self.device):
             yield
             return
         before = {kind: port_objects(self.group, parent, kind) for kind in ("inlet", "outlet")}
@@ -212,10 +216,15 @@ class Draft:
                 )
                 raise invalid(message, field, id)
 
+    def _ports(self, id: str) -> tuple[int | None, int | None]:
+        if id not in self._counted:
+            self._counted[id] = port_counts(self.group, id)
+        return self._counted[id]
+
     def check_ports(self, cord: Cord) -> None:
         for id, kind, port, count in (
-            (cord.source, "outlet", cord.outlet, port_counts(self.group, cord.source)[1]),
-            (cord.dest, "inlet", cord.inlet, port_counts(self.group, cord.dest)[0]),
+            (cord.source, "outlet", cord.outlet, self._ports(cord.source)[1]),
+            (cord.dest, "inlet", cord.inlet, self._ports(cord.dest)[0]),
         ):
             if port < (PORTS if count is None else count):
                 continue

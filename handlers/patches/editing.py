@@ -195,9 +195,14 @@ def build_patch(state: State, command: commands.BuildPatch, focus: Focus) -> Dec
     by_patcher = defaultdict(list)
     for index, wanted in enumerate(command.objects):
         by_patcher[parent_of(wanted.id)].append((index, wanted))
+    boxes, nearby = defaultdict(list), defaultdict(list)
+    for id, value in boxes_in(draft.group):
+        boxes[parent_of(id)].append(value["box"])
+    for cord in cords:
+        nearby[parent_of(cord.source)].append(cord)
     # A subpatcher's id sorts before those of its contents, so it is made first.
     for parent in sorted(by_patcher):
-        _build_in(draft, parent, by_patcher[parent], cords)
+        _build_in(draft, by_patcher[parent], nearby[parent], boxes[parent])
     added = []
     for index, cord in enumerate(cords):
         with located(f"cords[{index}]"):
@@ -207,8 +212,12 @@ def build_patch(state: State, command: commands.BuildPatch, focus: Focus) -> Dec
 
 
 def _build_in(
-    draft: Draft, parent: str, objects: Sequence[tuple[int, commands.NewObject]], cords: list[Cord]
+    draft: Draft,
+    objects: Sequence[tuple[int, commands.NewObject]],
+    cords: list[Cord],
+    fixed: list[JsonObject],
 ) -> None:
+    """Add the objects of one patcher, in which the `fixed` boxes already stand."""
     loose, partly = {}, {}
     for index, wanted in objects:
         given = {key: n for key, n in (("x", wanted.x), ("y", wanted.y)) if n is not None}
@@ -221,22 +230,22 @@ def _build_in(
             draft.put(BOX + wanted.id, {"order": draft.next_order(), "box": box})
         else:
             draft.set_box(wanted.id, box)
+            fixed.append(box)
     if not loose:
         return
     waiting = {id: draft.group[BOX + id] for id in loose}
     for id in loose:
         draft.put(BOX + id, None)
-    fixed = {id: value["box"] for id, value in boxes_in(draft.group) if parent_of(id) == parent}
     ports = {
         kind: [id for id in loose if waiting[id]["box"]["maxclass"] == kind]
         for kind in ("inlet", "outlet")
     }
     # New ports go to the right of the old ones, whose numbers then stay as they are.
-    old_ports = [rect_of(box).x for box in fixed.values() if box["maxclass"] in ports]
+    old_ports = [rect_of(box).x for box in fixed if box["maxclass"] in ports]
     places = lay_out(
         loose,
         cords,
-        [rect_of(box) for box in fixed.values()],
+        [rect_of(box) for box in fixed],
         Ports(ports["inlet"], ports["outlet"], max(old_ports, default=None)),
     )
     for id, value in waiting.items():

@@ -9,7 +9,7 @@ What the file works out for itself is left out: a new box's file id, and port co
 from a subpatcher's contents or that nobody knows. So one edit changes few subjects.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from handlers.state import Group
@@ -100,6 +100,13 @@ def cords_at(group: Group, id: str) -> list[Cord]:
     mark = f" {id}:"
     near = (Cord(*group[name]["ends"]) for name in group if mark in name and name.startswith(CORD))
     return sorted(cord for cord in near if id in (cord.source, cord.dest))
+
+
+def cords_among(group: Group, ids: Collection[str]) -> set[Cord]:
+    """The cords that start or end at any of these objects."""
+    if len(ids) < 8:
+        return {cord for id in ids for cord in cords_at(group, id)}
+    return {cord for cord in cords_in(group) if cord.source in ids or cord.dest in ids}
 
 
 def inside(group: Group, id: str) -> list[str]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from handlers.patches import reference
-from handlers.patches.model import BOX, SUBPATCHERS, Cord, class_of, cords_at, cords_in
+from handlers.patches.model import BOX, SUBPATCHERS, Cord, class_of, cords_among, cords_in
 from handlers.state import Group
 from schemas.errors import shortened
 
 # These delay by a whole signal vector, or may hide something that does. delay~ does not: it can
 # delay by nothing, so Max will not compile a loop through it.
 _BREAK_LOOPS = frozenset({"tapin~", "tapout~", "mc.tapin~", "mc.tapout~", "bpatcher", *SUBPATCHERS})
+_FOLLOWED_ONE_BY_ONE = 6
 
 
 def carries_signal(group: Group, cord: Cord) -> bool:
@@ -44,15 +45,12 @@ def _class_at(group: Group, id: str) -> str:
 
 
 def _loop_through(group: Group, added: Sequence[Cord]) -> list[str]:
-    if not added or (len(added) == 1 and _is_loose(group, added[0])):
-        return []
-    onward: dict[str, list[str]] = defaultdict(list)
+    onward = _downstream(group, {cord.dest for cord in added})
     back: dict[str, list[str]] = defaultdict(list)
-    for cord in sorted(cords_in(group)):
-        if carries_signal(group, cord) and _class_at(group, cord.dest) not in _BREAK_LOOPS:
-            onward[cord.source].append(cord.dest)
-            back[cord.dest].append(cord.source)
-    between = _reach(onward, (c.dest for c in added)) & _reach(back, (c.source for c in added))
+    for source, dests in sorted(onward.items()):
+        for dest in dests:
+            back[dest].append(source)
+    between = _reach(back, (cord.source for cord in added))
     try:
         TopologicalSorter({id: back[id] for id in sorted(between)}).prepare()
     except CycleError as error:
@@ -60,9 +58,26 @@ def _loop_through(group: Group, added: Sequence[Cord]) -> list[str]:
     return []
 
 
-def _is_loose(group: Group, cord: Cord) -> bool:
-    """Most cords end in an object that leads nowhere yet, which is quick to see."""
-    return all(other.source != cord.dest for other in cords_at(group, cord.dest))
+def _downstream(group: Group, ids: set[str]) -> dict[str, list[str]]:
+    """Where each object sends its signal undelayed, for all that these objects feed."""
+    onward: dict[str, list[str]] = {}
+    leaving: dict[str, list[Cord]] = defaultdict(list)
+    is_indexed = False
+    while ids:
+        # Most cords lead only a step or two further, which is quicker to follow than to index.
+        if not is_indexed:
+            is_indexed = len(onward) + len(ids) > _FOLLOWED_ONE_BY_ONE
+            for cord in cords_in(group) if is_indexed else cords_among(group, ids):
+                if is_indexed or cord.source in ids:
+                    leaving[cord.source].append(cord)
+        for id in ids:
+            onward[id] = sorted(
+                cord.dest
+                for cord in leaving[id]
+                if carries_signal(group, cord) and _class_at(group, cord.dest) not in _BREAK_LOOPS
+            )
+        ids = {dest for id in ids for dest in onward[id] if dest not in onward}
+    return onward
 
 
 def _reach(edges: Mapping[str, list[str]], starts: Iterable[str]) -> set[str]:

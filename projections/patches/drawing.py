@@ -1,6 +1,7 @@
 """One patcher's geometry as plain JSON, which both render_patch and the console draw from."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from handlers.patches.boxes import are_numbers, invalid
 from handlers.patches.draft import Draft
@@ -22,7 +23,7 @@ from handlers.patches.signals import carries_signal
 from handlers.state import Group, State
 from schemas.changes import Json, JsonObject
 from schemas.errors import shortened
-from schemas.patches.commands import View
+from schemas.patches.commands import GetPatchDrawing, View
 
 _PORT_INSET = 7.0
 _SHAPES = {
@@ -51,6 +52,18 @@ _COLOURS = {
     "ink": ("textcolor",),
     "accent": ("activedialcolor", "slidercolor", "activebgoncolor", "linecolor", "color"),
 }
+
+
+def both_views(
+    state: State, read: GetPatchDrawing, pending: Mapping[str, str] | None = None
+) -> JsonObject:
+    """Without such a device, only the names. A past state has nothing pending to mark."""
+    devices, inner, pending = state.names(), read.subpatcher or "", pending or {}
+    if (device := read.device_name) is None or device not in devices:
+        return {"devices": devices}
+    views = {view: drawing(state, device, inner, view, pending) for view in get_args(View)}
+    overview = {"devices": devices, "pending": len(pending)}
+    return {"device": device, "subpatcher": inner, **overview, **views}
 
 
 def drawing(

@@ -12,9 +12,9 @@ from handlers.patches.model import (
     CORD,
     DEVICE,
     WORDY,
-    Cord,
     boxes_in,
     class_of,
+    cords_among,
     cords_in,
     inside,
     is_subpatcher,
@@ -229,7 +229,7 @@ class Plan:
 
     def _with_drops(self, steps: list[Step]) -> list[Step]:
         drops: dict[str, list[str]] = {id: [] for id in self._made if BOX + id in self._held}
-        for cord in cords_in(self._held) if drops else ():
+        for cord in cords_among(self._held, drops):
             for id in drops.keys() & {cord.source, cord.dest}:
                 drops[id].append(cord.subject)
         for id in drops:
@@ -246,8 +246,7 @@ class Plan:
             for value in (step.value, self._held.get(step.subject or ""))
             if value and value["box"]["maxclass"] in ("inlet", "outlet", "unknown")
         } - {""}
-        cords: Iterable[Cord] = cords_in(self._held) if parents else ()
-        return {cord.subject for cord in cords if parents & {cord.source, cord.dest}}
+        return {cord.subject for cord in cords_among(self._held, parents)}
 
     def _stacking(self) -> Iterable[Step]:
         """A script can only send a box to the very front or back, so it restacks the fewer."""

@@ -77,9 +77,14 @@ class _Sheet:
         if box["shape"] == "comment":
             middle = min(middle, rect.y + 3 + leading / 2)
         x, anchor = (rect.x + rect.width / 2, "mm") if centred else (rect.x + 4, "lm")
+        ink = box.get("ink") or self._ink_for(*self._at(x, middle))
         for row, line in enumerate(lines):
-            place = self._at(x, middle + row * leading)
-            self._draw.text(place, line, box.get("ink", _INK), font, anchor)
+            self._draw.text(self._at(x, middle + row * leading), line, ink, font, anchor)
+
+    def _ink_for(self, x: float, y: float) -> str:
+        """Text with no colour of its own stays readable on whatever lies behind it."""
+        behind = self._image.crop((int(x), int(y), int(x) + 1, int(y) + 1)).convert("L")
+        return _BOX if behind.tobytes()[0] > 140 else _INK
 
     def box(self, box: JsonObject) -> None:
         rect, shape, label = Rect(*box["rect"]), box["shape"], box["label"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import struct
 
 import pytest
@@ -163,6 +164,7 @@ def test_reading_our_own_file_back_changes_only_what_was_edited():
     "data",
     [
         PATCH + b"\0",
+        re.sub(rb"(lets\": \d|\t0)\b(?!\.)", rb"\1.0", PATCH),
         b"\xef\xbb\xbf" + PATCH.replace(b"\n", b"\r\n"),
         PATCH.decode().encode("utf-16"),
     ],

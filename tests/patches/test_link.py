@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import socket
 from itertools import count
 
 import pytest
@@ -52,6 +53,13 @@ def test_with_max_closed_an_edit_is_saved_and_says_why_it_is_not_delivered(agent
     assert (reply["files_written"], reply["delivered"]) == (True, False)
     assert "Max is not running" in reply["reason"]
     assert agent.call("get_patch")["pending"] == 4
+
+
+def test_a_port_that_never_answers_is_not_taken_for_max(shared_studio, agent, device):
+    with socket.socket(type=socket.SOCK_DGRAM) as deaf:
+        deaf.bind(("127.0.0.1", shared_studio.settings["max"]["port"]))
+        reply = create(agent, "out", "dac~")
+    assert not reply["delivered"] and "closed or busy" in reply["reason"]
 
 
 def test_a_device_is_built_unasked_and_again_after_a_restart(shared_studio, agent, device):
@@ -216,6 +224,17 @@ def test_a_hand_edit_is_logged_before_the_agents_edit_of_the_same_object(agent, 
     assert max.boxes(device)["osc"]["text"] == "cycle~ 99"
     max.do("remove", f"{device}/gain")
     assert agent.refusal("max_update_object", id="gain", x=5).code == "not_found"
+
+
+def test_a_hand_edit_waits_in_max_while_its_file_does_not_parse(agent, device, max):
+    path = max.studio.root / f"patches/{device}.maxpat"
+    good = path.read_bytes()
+    path.write_bytes(good[:-9])
+    agent.call("get_patch")
+    max.do("move", f"{device}/gain", 111, 222)
+    eventually(lambda: "parses again" in link_of(agent).get("reason", ""))
+    path.write_bytes(good)
+    eventually(lambda: objects(agent)["gain"]["x"] == 111)
 
 
 def test_what_a_running_patch_displays_is_no_edit(agent, device, max):

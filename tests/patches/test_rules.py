@@ -1,6 +1,6 @@
 """Given a device, when an edit, then its changes or its refusal."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -183,6 +183,14 @@ def test_a_signal_loop_is_warned_of_unless_it_is_delayed(device):
         assert "warnings" not in device.wire(source, dest)
     assert "signal loop" in device.wire("gain", "osc")["warnings"][0]
     assert "signal loop" in device.wire("gain", "gain", inlet=1)["warnings"][0]
+
+
+def test_a_long_signal_loop_is_found(device):
+    ids = ["gain", *(f"n{number}" for number in range(30))]
+    cords = [{"sourceId": source, "destId": dest} for source, dest in pairwise(ids)]
+    objects = [{"id": id, "class": "+~"} for id in ids[1:]]
+    assert "warnings" not in device.do("build", objects=objects, cords=cords)
+    assert "n28 -> n29" in device.wire("n29", "osc")["warnings"][0]
 
 
 def test_an_update_keeps_cords_and_changes_one_subject(device):

@@ -118,3 +118,8 @@ def test_both_views_are_drawn_from_the_geometry_that_the_console_gets(shared_stu
     assert [box["id"] for box in drawn["presentation"]["boxes"]] == ["10_b", "20_a"]
     (cord,) = drawn["patching"]["cords"]
     assert (cord["points"], cord["signal"], cord["pending"]) == ([[207, 32], [233, 80]], True, True)
+
+    past = {"read": "get_patch_drawing", "arguments": {"deviceName": "Face"}}
+    past["position"] = agent.call("get_status")["position"] - 1
+    then = json.loads(shared_studio.cli("call", "as_of", json.dumps(past)).stdout)["reply"]
+    assert (len(then["patching"]["boxes"]), then["patching"]["cords"]) == (4, [])
