@@ -226,6 +226,22 @@ def test_a_hand_edit_is_logged_before_the_agents_edit_of_the_same_object(agent, 
     assert agent.refusal("max_update_object", id="gain", x=5).code == "not_found"
 
 
+def test_a_subpatcher_made_by_hand_is_logged_and_rebuilt(shared_studio, agent, device):
+    with Max(shared_studio) as max:
+        max.catches_up()
+        max.do("add", device, "p mine", 200, 20)
+        (sub,) = objects(agent).keys() - {"osc", "gain"}
+        with max.together():
+            max.do("add", f"{device}/{sub}", "inlet", 10, 10)
+            max.do("add", f"{device}/{sub}", "live.dial", 90, 10)
+            max.do("connect", f"{device}/gain", 0, f"{device}/{sub}", 0)
+        assert len(agent.call("get_patch")["cords"]) == 2
+    with Max(shared_studio) as max:
+        max.catches_up()
+        inside = max.boxes(device)[sub]["inside"]["boxes"]
+        assert [box["name"] for box in inside] == ["inlet", "live.dial"]
+
+
 def test_a_hand_edit_waits_in_max_while_its_file_does_not_parse(agent, device, max):
     path = max.studio.root / f"patches/{device}.maxpat"
     good = path.read_bytes()

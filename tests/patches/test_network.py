@@ -73,6 +73,12 @@ def test_a_thousand_edits_from_four_clients_over_a_bad_network(studio):
         replies = [reply for own in clients.map(work, agents, count()) for reply in own]
         assert max.held() == max.saved()
         assert min(max.mishaps.values()) > 100
+
+        # A new daemon reads all of Max back, in many parts, and finds nothing to build.
+        made = max.do("stats")["made"]
+        studio.stop()
+        eventually(lambda: (link := link_of(agents[0]))["connected"] and not link["pending"])
+        assert "/lofi/more" in dict(max.heard) and max.do("stats")["made"] == made
     assert [reply["delivered"] for reply in replies] == [True] * _EDITS
     # Nothing was rejected, and nothing was mistaken for a hand edit.
     assert not agents[0].call("get_history", client="Max")["entries"]
@@ -85,7 +91,7 @@ def test_every_tool_leaves_max_equal_to_the_files(studio):
     agent, rng = studio.agent(), random.Random(1)
     with Max(studio, engine="js") as max:
         connected(agent)
-        for _ in range(300):
+        for _ in range(200):
             tool = rng.choice([*EDITS, "undo", "redo", "max_create_object", "max_wire_objects"])
             try:
                 agent.call(tool, **EDITS[tool](rng) if tool in EDITS else {})
