@@ -103,7 +103,7 @@ def _change_lines(reply: JsonObject) -> list[str]:
     lines = [f"Would be {did}:" if reply.get("dry_run") else f"{did.capitalize()}:"]
     lines += [f"  {line}" for line in reply["changes"] or ["nothing differs"]]
     if "more_changes" in reply:
-        lines.append(f"  and {reply['more_changes']} more")
+        lines.append(f"  and {reply['more_changes']} more. In all it affects {reply['affects']}.")
     if reply.get("delivered") is False:
         lines.append(f"Not delivered: {reply.get('reason', 'the hardware did not answer')}")
     return lines + [reply[key] for key in ("files_error", "note", "remark") if key in reply]

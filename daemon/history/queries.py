@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, get_args
 
+import msgspec
+
 from daemon.domain import Call, Host
 from daemon.domains import routes
 from daemon.followers import Projection
@@ -17,10 +19,16 @@ from daemon.history.undo import take_in_everything
 from handlers.history.diff import detail, is_worth_showing
 from handlers.history.moments import read_time, show_time
 from handlers.history.reversal import between
-from handlers.history.wording import lines_for, one_line
 from handlers.paging import bad_cursor, fitting, page
 from handlers.state import EMPTY
-from projections.history.table import HistoryTable, Key, Search, subject_words, words_of
+from projections.history.table import (
+    HistoryTable,
+    Key,
+    Search,
+    record_line,
+    subject_words,
+    words_of,
+)
 from schemas.changes import JsonObject, LoggedEvent
 from schemas.commands import Write
 from schemas.errors import not_found
@@ -193,7 +201,7 @@ def _entries(host: Host, rows: Sequence[JsonObject], subject: str | None) -> lis
         if is_record and standing.undone_by(row["position"]):
             entry["undone"] = True
         if is_record and subject and row["line"].endswith(" more"):
-            entry["line"] = _line_about(host, store.record(row["position"]), subject) or row["line"]
+            entry["line"] = _line_about(host, store.record(row["position"]), subject)
         entries.append(entry)
     return entries
 
@@ -206,7 +214,8 @@ def _line_about(host: Host, record: Record, subject: str) -> str:
         for event in record.events
         if (changes := tuple(c for c in event.changes if wanted <= subject_words(c.subject)))
     ]
-    return one_line(lines_for(events, host.core.wordings))
+    about = msgspec.structs.replace(record, events=tuple(events))
+    return record_line(about if events else record, host.core.wordings)
 
 
 async def diff(call: Call["History"], command: Diff) -> JsonObject:

@@ -19,17 +19,19 @@ from handlers.history.reversal import (
     steps_of,
     undoing,
 )
-from handlers.history.wording import lines_for
+from handlers.history.wording import abridged, lines_for
 from handlers.state import EMPTY, State, States
 from projections.history.table import record_line
 from schemas.changes import Change, JsonObject, LoggedEvent, Subject
 from schemas.commands import Envelope
-from schemas.errors import Refusal, not_found
+from schemas.errors import Refusal, not_found, shortened
 from schemas.history.commands import Redo, RestoreCheckpoint, Undo
 from schemas.history.events import ChangesRedone, ChangesUndone, CheckpointRestored
+from schemas.sources import SOURCES
 
 _LINES_IN_A_REPLY = 30
 _NAMED_IN_A_CONFLICT = 5
+_GROUPS_NAMED = 100
 _SUSPECTS = 50
 # A checkpoint outlives a restore, and an export may have replaced a file that was never ours.
 _NOT_RESTORED = ("history", "exports")
@@ -200,5 +202,14 @@ async def take_in_everything(core: Core) -> None:
 
 def _summary(core: Core, events: Sequence[LoggedEvent]) -> JsonObject:
     lines = lines_for([event for event in events if event.changes], core.wordings)
-    more = {"more_changes": len(lines) - _LINES_IN_A_REPLY} if lines[_LINES_IN_A_REPLY:] else {}
-    return {"changes": lines[:_LINES_IN_A_REPLY], **more}
+    if len(lines) <= _LINES_IN_A_REPLY:
+        return {"changes": lines}
+    # The first lines may all be about one character, when twenty more are going with it.
+    groups = {change.subject.group for event in events for change in event.changes} - {SOURCES}
+    return {
+        "changes": lines[:_LINES_IN_A_REPLY],
+        "more_changes": len(lines) - _LINES_IN_A_REPLY,
+        "affects": abridged(
+            [shortened(group, 60) for group in sorted(groups)], _GROUPS_NAMED, ", "
+        ),
+    }

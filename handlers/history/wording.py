@@ -53,7 +53,7 @@ def describe(label: str, change: Change) -> str:
         f"{path} {_from_and_to(before, after)}".lstrip()
         for path, before, after in differing_fields(change.before, change.after)
     ]
-    return f"{label}: {_abridged(fields, _FIELDS_IN_A_LINE, ', ') or 'reformatted'}"
+    return f"{label}: {abridged(fields, _FIELDS_IN_A_LINE, ', ') or 'reformatted'}"
 
 
 def plain_wording(change: Change) -> str:
@@ -68,7 +68,7 @@ def plain_action_wording(event: LoggedEvent) -> str:
         if value is not None
     ]
     name = snake_case(event.name).replace("_", " ")
-    return f"{name}: {_abridged(details, _FIELDS_IN_A_LINE, ', ')}" if details else name
+    return f"{name}: {abridged(details, _FIELDS_IN_A_LINE, ', ')}" if details else name
 
 
 class Words(NamedTuple):
@@ -99,7 +99,7 @@ def as_a_line(text: str) -> str:
 
 
 def one_line(lines: list[str]) -> str:
-    return _abridged(lines, _CHANGES_IN_A_LINE, "; ")
+    return abridged(lines, _CHANGES_IN_A_LINE, "; ")
 
 
 def _describe_file(change: Change) -> str:
@@ -130,6 +130,6 @@ def _shown(value: Json) -> str:
     return "unset" if value is None else msgspec.json.encode(value).decode()
 
 
-def _abridged(parts: list[str], most: int, separator: str) -> str:
+def abridged(parts: list[str], most: int, separator: str) -> str:
     rest = f" and {len(parts) - most} more" if len(parts) > most else ""
     return separator.join(parts[:most]) + rest

@@ -103,3 +103,13 @@ def test_last_is_the_session_that_last_did_some_work(dojo):
     assert lines(dojo.second, session="last") == ["moss 5L: damage 40 -> 41"]
     assert dojo.second.call("undo", session="last")["undone"] == [done]
     assert dojo.second.call("redo", session="last")["redone"] == [done]
+
+
+def test_a_long_undo_names_all_that_it_affects_and_is_found_by_any_of_it(dojo):
+    names = [f"twin{number}" for number in range(9)]
+    dojo.second.call("create_checkpoint", name="alone")
+    for name in names:
+        dojo.first.call("duplicate_character", character_id="moss", new_id=name)
+    assert dojo.first.call("restore_checkpoint", name="alone")["affects"] == ", ".join(names)
+    dojo.first.call("undo")
+    assert lines(dojo.first, subject="twin8 5L", limit=1) == ["undid: twin8 5L: created"]
