@@ -77,22 +77,23 @@ def test_a_write_whose_sync_failed_does_not_turn_up_after_a_crash(studio, tmp_pa
 
 def test_damaged_or_deleted_tables_are_rebuilt_unasked(studio):
     def answers():
-        return [
-            [entry["line"] for entry in call(studio, "get_history", tool="update_move")["entries"]],
-        ]
+        edits = call(studio, "get_history", tool="update_move")["entries"]
+        return edits, call(studio, "get_summary", character_id="moss")
 
-    def overwrite(start):
-        def damage(path):
-            data = path.read_bytes()
-            path.write_bytes(data[:start] + b"\xa5" * len(data[start:]))
-
-        return damage
+    def overwrite(path, start):
+        data = path.read_bytes()
+        path.write_bytes(data[:start] + b"\xa5" * len(data[start:]))
 
     set_damage(lay_out(studio), 51)
     expected = answers()
-    for damage in (Path.unlink, overwrite(0), overwrite(-1000)):
-        studio.stop()
-        for path in studio.workspace.tables.rglob("*"):
-            if path.is_file():
-                damage(path)
-        assert answers() == expected
+    studio.stop()
+    history, roster = sorted(studio.workspace.tables.glob("*.duckdb"))
+    history.unlink()
+    overwrite(roster, 0)
+    assert answers() == expected
+
+    # Its headers are whole, so this damage shows only when a block is read.
+    studio.stop()
+    for path in (history, roster):
+        overwrite(path, -200_000)
+    assert answers() == expected

@@ -68,8 +68,8 @@ class Desk:
         self.folder = root / "notes"
         self.folder.mkdir(exist_ok=True)
 
-    async def start(self):
-        self.core = Core(self.workspace, Config(), {"notes": NOTES})
+    async def start(self, **more_domains):
+        self.core = Core(self.workspace, Config(), {"notes": NOTES, **more_domains})
         self.journal, self.sync = self.core.journal, self.core.syncs["notes"]
         await self.sync.start()
         return self

@@ -1,13 +1,18 @@
 """Nothing that is slow or failing holds up anything else."""
 
 import asyncio
+import json
 import threading
 
 import pytest
 
-from daemon.domain import Host
+from daemon.bus.wire import new_envelope
+from daemon.dispatch import Dispatcher
+from daemon.domain import Domain, Host, Service
 from daemon.followers import Projection
+from daemon.tools import task
 from schemas.errors import Refusal
+from schemas.history.daemon_commands import GetStatus
 from tests.spine.notes import Desk, asynchronous, set_notes
 
 
@@ -56,7 +61,7 @@ async def test_a_failing_or_stuck_projection_holds_up_no_other_and_catches_up(tm
     while failing.status()["lag"] != 0 or stuck.status()["lag"] != 0:
         await asyncio.sleep(0.01)
     assert failing.projection.seen == stuck.projection.seen == [1, 2, 3]
-    assert not any(task.done() for task in running)
+    assert not any(work.done() for work in running)
 
 
 @asynchronous
@@ -86,3 +91,28 @@ async def test_a_slow_decision_delays_no_write_and_is_made_again_if_overtaken(tm
     may_finish.set()
     await slow
     assert decided_on == [{}, {"word": "quick"}] and desk.word("a") == "slow"
+
+
+@asynchronous
+async def test_a_table_whose_damage_shows_only_in_a_read_is_rebuilt_once(tmp_path):
+    table, reads = Positions(), []
+    table.lazy = True
+
+    async def read(call, command):
+        await follower.caught_up()
+        reads.append(list(table.seen))
+        return {"sum": sum(table.seen)}
+
+    history = Domain(name="history", service=Service, tools=[task(GetStatus, read)])
+    desk = await Desk(tmp_path).start(history=history)
+    follower = Host(desk.core, "notes").follow(table)
+    await desk.set(a="one")
+
+    async def reply_when_damaged():
+        table.seen = ["garbage"]
+        command = new_envelope("get_status", {}, "test", "test", "cli")
+        return json.loads(bytes((await Dispatcher(desk.core).handle(command, print)).reply))
+
+    assert await reply_when_damaged() == {"sum": 1}
+    assert (await reply_when_damaged())["error"]["code"] == "internal_error"
+    assert reads == [["garbage"], [1], ["garbage"]]
