@@ -28,6 +28,8 @@ _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 class Endpoint(Projection):
     name = "bus events"
+    # Under a run of writes, events go out in batches and stay out of the replies' way.
+    batch_seconds = 0.01
 
     def __init__(self, dispatcher: "Dispatcher", head: int) -> None:
         self._dispatcher = dispatcher

@@ -1,5 +1,7 @@
 """One domain's part of the disk: looking at files, and replacing them in a single step."""
 
+# ruff: noqa: PTH - every write passes through here, and pathlib doubles the cost.
+
 import contextlib
 import errno
 import os
@@ -21,6 +23,7 @@ class Disk:
 
     def __init__(self, workspace: Workspace, roots: Mapping[str, Path]) -> None:
         self._workspace = workspace
+        self._staging = str(workspace.run)
         self.roots = roots
         # A folder that the config names is the user's own choice, wherever it is.
         self._chosen = [
@@ -39,16 +42,20 @@ class Disk:
                 return "/".join((name, *place.relative_to(root).parts))
         return None
 
-    def resolved(self, path: str) -> Path | None:
+    def resolved(self, path: str) -> str | None:
         """Where a path really leads, or None if that is somewhere that tools may not write."""
-        real = Path(os.path.realpath(self.place(path)))
-        allowed = self._workspace.holds(real) or any(map(real.is_relative_to, self._chosen))
+        place = self.place(path)
+        real = os.path.realpath(place)
+        if real == place and path.partition("/")[0] in self.roots:
+            return real
+        target = Path(real)
+        allowed = self._workspace.holds(target) or any(map(target.is_relative_to, self._chosen))
         return real if allowed else None
 
     def stamp(self, path: str) -> str | None:
         """A cheap sign of change, or None where there is no file."""
         try:
-            status = os.stat(self.place(path))  # noqa: PTH116 - pathlib doubles the cost.
+            status = os.stat(self.place(path))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -66,7 +73,7 @@ class Disk:
             path = f"{folder}/{entry.name}"
             if not _is_unicode(entry.name) or entry.name == ".git":
                 continue
-            if not os.path.isdir(entry):  # noqa: PTH112
+            if not os.path.isdir(entry):
                 if owns(path):
                     yield path
             elif depth < _DEEPEST_FOLDER and not (entry.is_symlink() and self._loops(path)):
@@ -83,9 +90,10 @@ class Disk:
         if real is None:
             return Problem("It is a link to somewhere outside the workspace.")
         try:
-            if real.stat().st_size > FILE_BYTES:
-                return Problem(f"It is larger than the limit of {FILE_BYTES // MEBIBYTE} MiB.")
-            return real.read_bytes()
+            with open(real, "rb", buffering=0) as file:
+                if os.fstat(file.fileno()).st_size > FILE_BYTES:
+                    return Problem(f"It is larger than the limit of {FILE_BYTES // MEBIBYTE} MiB.")
+                return file.readall()
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -96,17 +104,17 @@ class Disk:
         if real is None:
             raise PermissionError(errno.EACCES, "it leads outside the workspace")
         try:
-            mode = stat.S_IMODE(real.stat().st_mode)
+            mode = stat.S_IMODE(os.stat(real).st_mode)
         except FileNotFoundError:
             mode = None
-            real.parent.mkdir(parents=True, exist_ok=True)
+            os.makedirs(os.path.dirname(real), exist_ok=True)
         # Framesmith counts every entry of a folder, so the temporary file is made elsewhere.
         try:
-            _replace(real, data, mode, self._workspace.run)
+            _replace(real, data, mode, self._staging)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            _replace(real, data, mode, real.parent)
+            _replace(real, data, mode, os.path.dirname(real))
 
     def remove(self, path: str) -> None:
         """Remove a file and the folders that it leaves empty, but never a root."""
@@ -123,15 +131,16 @@ class Disk:
                 system.flush_to_disk(place)
 
 
-def _replace(target: Path, data: bytes, mode: int | None, staging: Path) -> None:
-    temporary = staging / f".{secrets.token_hex(6)}.tmp"
+def _replace(target: str, data: bytes, mode: int | None, staging: str) -> None:
+    temporary = f"{staging}/.{secrets.token_hex(6)}.tmp"
     try:
-        temporary.write_bytes(data)
+        with open(temporary, "wb") as file:
+            file.write(data)
         if mode is not None:
-            temporary.chmod(mode)
-        temporary.replace(target)
+            os.chmod(temporary, mode)
+        os.replace(temporary, target)
     except OSError:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise
 
 

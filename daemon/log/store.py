@@ -108,6 +108,7 @@ class LogStore:
         """To `salvage` is to read what is left of a log that may have lost its end."""
         self.path = path
         self._connections = Connections(path)
+        self._head_file = path.with_suffix(".head")
         self._in_doubt = False
         try:
             # Read first, since a running daemon may commit at any moment.
@@ -292,7 +293,7 @@ class LogStore:
     def note_head(self) -> None:
         """In place and unsynced: it costs microseconds, and can fall behind but never run ahead."""
         with suppress(OSError):
-            file = os.open(self.path.with_suffix(".head"), os.O_WRONLY | os.O_CREAT, 0o600)
+            file = os.open(self._head_file, os.O_WRONLY | os.O_CREAT, 0o600)
             try:
                 os.write(file, b"%-20d" % self.head)
             finally:
