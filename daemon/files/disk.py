@@ -1,6 +1,7 @@
 """One domain's part of the disk: looking at files, and replacing them in a single step."""
 
-# ruff: noqa: PTH - every write passes through here, and pathlib doubles the cost.
+# Every write passes through here, and pathlib doubles the cost.
+# ruff: noqa: PTH101, PTH103, PTH105, PTH112, PTH116, PTH120, PTH123
 
 import contextlib
 import errno
