@@ -20,7 +20,7 @@ from schemas.changes import Json, JsonObject
 from schemas.commands import Write
 from schemas.errors import Refusal
 from schemas.music.commands import GetClip
-from schemas.music.playback import EngineWanted, ListSavedClips, PlaySong, Report, StopSong, Touched
+from schemas.music.playback import EngineWanted, ListPieces, PlaySong, Report, StopSong, Touched
 
 if TYPE_CHECKING:
     from daemon.music.service import Music
@@ -155,5 +155,5 @@ def clip_as_it_stood(state: State, read: GetClip) -> JsonObject:
 PLAYBACK_TOOLS = (
     _heard(gathered_write(PlaySong, _find, playing.Piece, playing.play), Playback.play),
     _heard(write(StopSong, playing.stop), Playback.stop),
-    query(ListSavedClips, playing.list_saved_clips, slow=True),
+    query(ListPieces, playing.list_pieces, slow=True),
 )

@@ -10,7 +10,7 @@ from schemas.changes import JsonObject
 from schemas.errors import Refusal
 from schemas.music.playback import (
     Kind,
-    ListSavedClips,
+    ListPieces,
     PlayRequested,
     PlaySong,
     StopRequested,
@@ -52,6 +52,13 @@ def stop(state: State, command: StopSong) -> Decision:
     return Decision([StopRequested()])
 
 
-def list_saved_clips(state: State, read: ListSavedClips) -> JsonObject:
-    saved = sorted(records.entries(state, "clips"), key=lambda clip: clip.id)
-    return page("clips", [{"id": c.id, "name": c.name} for c in saved], read.limit, read.cursor)
+def list_pieces(state: State, read: ListPieces) -> JsonObject:
+    if read.kind == "song":
+        pieces = [
+            {"id": song.id, "name": songs.name_of(song), "tempo": songs.metadata(song)["tempo"]}
+            for song in records.entries(state, "songs")
+        ]
+    else:
+        pieces = [{"id": clip.id, "name": clip.name} for clip in records.entries(state, "clips")]
+    pieces.sort(key=lambda piece: (piece["name"].casefold(), piece["id"]))
+    return page("pieces", pieces, read.limit, read.cursor)

@@ -31,11 +31,12 @@ class StopSong(Write, frozen=True):
     """Stop whatever the console is playing."""
 
 
-class ListSavedClips(Read, frozen=True):
-    """The workspace's own clips. Unlike a search, it can be asked of the past."""
+class ListPieces(Read, frozen=True):
+    """The workspace's own songs or clips, by name. Unlike a search, it can be asked of the past."""
 
     traced: ClassVar[bool] = False
 
+    kind: Kind
     limit: Limit = 1000
     cursor: Cursor = None
 

@@ -25,5 +25,5 @@ TOOLSET = Toolset(
         commands.GetFunctionInfo,
         commands.SearchKnowledge,
     ),
-    internal=(playback.ListSavedClips,),
+    internal=(playback.ListPieces,),
 )

@@ -11,7 +11,7 @@ const CLIPS_SHOWN = 60;
 const MOST_FACTS = 6;
 const BOUNCE_CYCLES = [4, 8, 16, 32, 64, 128];
 
-const stemOf = (path) => path.split("/").at(-1).replace(/\.js$/, "");
+const saved = async (kind) => (await readAll("list_pieces", { kind }, "pieces")).pieces;
 const isSounding = (piece) => isSame(deck.piece, piece) && deck.status !== "failed";
 
 export function musicView() {
@@ -64,14 +64,9 @@ export function musicView() {
   let byMeaning = false;
 
   const refreshSongs = coalesced(async () => {
-    const { projects } = await readAll(
-      "list_projects",
-      { sort_by: "name", limit: 1000 },
-      "projects",
-    );
-    songs = projects.map(({ path, name, tempo }) => ({
+    songs = (await saved("song")).map(({ id, name, tempo }) => ({
       kind: "song",
-      id: stemOf(path),
+      id,
       name,
       note: tempo && `${tempo} BPM`,
     }));
@@ -82,9 +77,7 @@ export function musicView() {
   const search = coalesced(async () => {
     const words = query.value.trim();
     const found = isPast()
-      ? (await readAll("list_saved_clips", {}, "clips")).clips.filter(({ name }) =>
-          name.toLowerCase().includes(words.toLowerCase()),
-        )
+      ? (await saved("clip")).filter(({ name }) => name.toLowerCase().includes(words.toLowerCase()))
       : (
           await call("search_clips", {
             query: words || null,
@@ -92,14 +85,12 @@ export function musicView() {
             limit: CLIPS_SHOWN,
           })
         ).clips;
-    clips = found
-      .slice(0, CLIPS_SHOWN)
-      .map(({ id, name, starter }) => ({
-        kind: "clip",
-        id,
-        name,
-        note: starter === false && "yours",
-      }));
+    clips = found.slice(0, CLIPS_SHOWN).map(({ id, name, starter }) => ({
+      kind: "clip",
+      id,
+      name,
+      note: starter === false && "yours",
+    }));
     drawLists();
   });
 
