@@ -22,6 +22,7 @@ export function musicView() {
     placeholder: "Search clips",
     "aria-label": "Search clips",
   });
+  const clipHeading = html("h3", "Clips");
   const pane = new ScriptPane();
   const [transport, about, problem] = [
     html("div.bar"),
@@ -76,21 +77,23 @@ export function musicView() {
 
   const search = coalesced(async () => {
     const words = query.value.trim();
-    const found = isPast()
-      ? (await saved("clip")).filter(({ name }) => name.toLowerCase().includes(words.toLowerCase()))
-      : (
-          await call("search_clips", {
-            query: words || null,
-            mode: byMeaning ? "auto" : "lexical",
-            limit: CLIPS_SHOWN,
-          })
-        ).clips;
+    const asked = {
+      query: words || null,
+      mode: byMeaning ? "auto" : "lexical",
+      limit: CLIPS_SHOWN,
+    };
+    const isNamed = ({ name }) => name.toLowerCase().includes(words.toLowerCase());
+    const { clips: found, total = found.length } = isPast()
+      ? { clips: (await saved("clip")).filter(isNamed) }
+      : await call("search_clips", asked);
     clips = found.slice(0, CLIPS_SHOWN).map(({ id, name, starter }) => ({
       kind: "clip",
       id,
       name,
       note: starter === false && "yours",
     }));
+    clipHeading.textContent =
+      total > clips.length ? `Clips · ${clips.length} of ${total}` : "Clips";
     drawLists();
   });
 
@@ -211,7 +214,7 @@ export function musicView() {
         "aside.card.library",
         html("h3", "Songs"),
         songList,
-        html("h3", "Clips"),
+        clipHeading,
         html("form.bar", { oninput: find, onsubmit: find }, query),
         clipList,
       ),
