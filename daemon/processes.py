@@ -52,7 +52,10 @@ class Process(Struct, frozen=True):
         try:
             process = psutil.Process(self.pid)
             is_same = abs(_start_of(process) - self.started) < 0.5
-            return is_same and process.status() != psutil.STATUS_ZOMBIE
+            # Linux calls it a zombie while its other threads still hold its files and its lock.
+            return is_same and (
+                process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+            )
         except psutil.Error:
             return False
 
