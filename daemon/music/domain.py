@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from daemon.domain import Domain, Files
-from daemon.music import reading, upkeep, writing
+from daemon.music import reading, scene, searching, upkeep, writing
 from daemon.music.importer import for_import
 from daemon.music.playback import PLAYBACK_TOOLS, clip_as_it_stood
 from daemon.music.service import Music
@@ -14,7 +14,13 @@ from schemas.commands import Command
 from schemas.music import commands
 from schemas.music.events import Facts, Harvest
 
-_READS_NOTES = (commands.QueryVocab, commands.QueryPacks, commands.SearchKnowledge)
+_READS_NOTES = (
+    commands.QueryVocab,
+    commands.IdentifyPattern,
+    commands.ValidateScript,
+    commands.QueryPacks,
+    commands.SearchKnowledge,
+)
 
 
 def _involved(state: State, command: Command) -> Iterator[str]:
@@ -43,18 +49,21 @@ DOMAIN = Domain(
         gathered_write(commands.UpdateSong, writing.for_song, Facts, songs.update),
         task(commands.ValidateScript, reading.validate),
         task(commands.AnalyzeSongStructure, reading.analyze),
-        query(commands.ListProjects, songs.list_projects, slow=True),
+        task(commands.ListProjects, searching.list_projects),
         gathered_write(commands.CreateProject, writing.for_new_song, Facts, songs.create),
         query(commands.GetProjectMetadata, songs.get_metadata),
         gathered_write(commands.UpdateProjectMetadata, writing.for_metadata, Facts, songs.describe),
         write(commands.DeleteProject, songs.delete),
         *PLAYBACK_TOOLS,
         replace(task(commands.GetClip, reading.get_clip), answer=clip_as_it_stood),
+        task(commands.SearchClips, searching.search_clips),
         gathered_write(commands.SaveClip, writing.for_new_clip, Facts, clips.save),
         gathered_write(commands.UpdateClip, writing.for_clip, Facts, clips.update),
         gathered_write(commands.DeleteClip, writing.for_clip, Facts, clips.delete),
         gathered_write(commands.ImportClips, for_import, Harvest, importing.decide, slow=True),
         task(commands.QueryVocab, reading.query_vocab),
+        task(commands.IdentifyPattern, searching.identify_pattern),
+        task(commands.FindSimilarClips, searching.find_similar_clips),
         task(commands.QueryPacks, reading.query_packs),
         task(commands.GetFunctionInfo, reading.function_info),
         task(commands.SearchKnowledge, reading.search_knowledge),
@@ -64,4 +73,5 @@ DOMAIN = Domain(
     check=records.check,
     setup=upkeep.setup,
     diagnose=upkeep.diagnose,
+    scene=scene.play,
 )

@@ -9,6 +9,7 @@ from daemon.domain import Host, Page, Service
 from daemon.music.engine.pool import EnginePool
 from daemon.music.library import starter_knowledge, starter_notes
 from daemon.music.playback import Playback
+from daemon.music.search.index import ClipIndex
 from handlers.music import records
 from handlers.music.knowledge import Knowledge
 from handlers.music.outline import Outline
@@ -32,6 +33,8 @@ class Music(Service):
         super().__init__(host)
         self.engine = EnginePool()
         self.playback = Playback(host)
+        self.index = ClipIndex(host)
+        self.follower = host.follow(self.index)
         # Asked of the engine once, when first needed.
         self.names = Names()
         self._notes: Group | None = None
@@ -68,11 +71,18 @@ class Music(Service):
     async def run(self) -> None:
         while True:
             await asyncio.sleep(IDLE_SECONDS / 10)
-            if time.monotonic() - self.engine.last_used > IDLE_SECONDS:
-                await self.engine.release()
+            await self.release_idle(time.monotonic() - IDLE_SECONDS)
+
+    async def release_idle(self, since: float) -> None:
+        embedder = self.index.embedder
+        if self.engine.last_used < since:
+            await self.engine.release()
+        if embedder.last_used < since and not embedder.is_busy:
+            await embedder.release()
 
     async def close(self) -> None:
         await self.engine.close()
 
     def status(self) -> JsonObject:
-        return {"engine": self.engine.status()} | self.playback.status()
+        workers = {"engine": self.engine.status(), "model": self.index.embedder.status()}
+        return workers | self.playback.status()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from daemon.domain import Finding
 from daemon.music.engine.bundle import PACKAGE, bundle_path, cached_bundle
+from daemon.music.search import models
 from daemon.workspace import Workspace
 from schemas.config import Config
 from schemas.errors import Refusal
@@ -22,6 +23,17 @@ def diagnose(workspace: Workspace, config: Config) -> Iterator[Finding]:
         yield Finding("ok", "strudel", f"{PACKAGE} at {path}")
     else:
         yield Finding("warning", "strudel", "not fetched yet: run `backline setup` while online")
+    yield Finding(
+        "ok", "embedding model", _model(models.resolved(config.music.model, workspace.root))
+    )
     if stray := sorted(path.name for path in (workspace.root / "music").glob("*.js")):
         advice = "are not read: move them into music/songs/ or music/clips/"
         yield Finding("warning", "music", f"{', '.join(stray[:5])} {advice}")
+
+
+def _model(model: str) -> str:
+    if model == models.NO_MODEL:
+        return "off, so clips are found by their words"
+    if models.is_fetched(model):
+        return f"{model} at {models.folder_of(model)}"
+    return f"{model}, fetched by the first search; until then clips are found by their words"

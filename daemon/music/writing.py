@@ -7,6 +7,8 @@ from daemon.domain import Call
 from daemon.music.library import starter_clips
 from daemon.music.service import Music
 from handlers.music import clips, records, songs
+from handlers.music.identify import suggested_tags
+from handlers.music.outline import Outline
 from handlers.music.patching import patched, patches_of
 from handlers.music.records import Entry
 from schemas.music.commands import (
@@ -49,7 +51,12 @@ async def for_new_clip(call: Call[Music], command: SaveClip) -> Facts:
     code = clips.checked_code(command.code)
     verdict = await _verdict(call, code, command.auto_validate)
     hidden = (await starter()).get(records.slug(command.name))
-    return Facts(_now(call), verdict, starter=hidden and hidden.value)
+    tags = {}
+    if command.auto_generate_tags:
+        run = (await call.service.check(call.state, code)).run if verdict else None
+        known = call.service.knowledge(call.state)
+        tags = await asyncio.to_thread(lambda: suggested_tags(known.vocabulary, Outline(code), run))
+    return Facts(_now(call), verdict, starter=hidden and hidden.value, suggested_tags=tags)
 
 
 async def for_clip(call: Call[Music], command: UpdateClip | DeleteClip) -> Facts:

@@ -74,6 +74,7 @@ def _clip_of(section: Section, block: Block, file_name: str) -> FoundClip:
     tags = joined(
         joined(stated, tags_in(section.words("tags"))), tags_from_headings(section.headings)
     )
+    tags = joined(tags, {"topic": section.words("also")})
     data = {
         "works_well_with": [records.slug(other) for other in section.words("works_well_with")],
         "layering_notes": section.field("layering"),

@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from handlers.music import records
-from handlers.music.filters import matcher
+from handlers.music.filters import Test
 from handlers.music.headers import has_broken_header, object_in, tempos_in, text_in, tidy, words_in
 from handlers.music.patching import difference
 from handlers.music.records import Entry
@@ -175,8 +175,7 @@ def share_url(script: str) -> str | None:
     return "https://strudel.cc/#" + quote(base64.b64encode(data), safe="")
 
 
-def list_projects(state: State, command: ListProjects) -> JsonObject:
-    matches = matcher(command.filters, "songs")
+def list_projects(state: State, command: ListProjects, matches: Test) -> JsonObject:
     songs = sorted(records.entries(state, "songs"), key=lambda song: song.id.casefold())
     views = [(metadata(song), song.code) for song in songs]
     kept = [about for about, code in views if matches(about | {"code": code})]

@@ -34,10 +34,6 @@ class Concept(NamedTuple):
     cues: list[Cue]
     source: str
 
-    @property
-    def in_words(self) -> str:
-        return f"{self.name} ({', '.join(self.synonyms)}). {self.description}"
-
     def view(self) -> JsonObject:
         return {
             "concept": self.name,

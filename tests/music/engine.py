@@ -14,12 +14,12 @@ from handlers.music.verdict import judge, probe_of
 
 
 @cache
-def _shared():
+def shared_engine():
     return Engine(bundle_path())
 
 
 def check(script, fresh=False):
-    engine = Engine(bundle_path()) if fresh else _shared()
+    engine = Engine(bundle_path()) if fresh else shared_engine()
     outline = Outline(script)
     run = engine.run(probe_of(outline))
     if fresh:

@@ -1,0 +1,1 @@
+"""Search by meaning. The model and LanceDB live in one child process, started on first use."""
