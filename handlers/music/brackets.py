@@ -81,6 +81,8 @@ def _surplus(script: Script, tokens: list[Token], noticed: int) -> Slip | None:
         elif token.text in ")]}":
             if not stack or _CLOSER[stack[-1].text] != token.text:
                 culprit = early or token
+                if culprit.offset > noticed:
+                    return None
                 message = f"This {culprit.text} closes nothing, or closes something too soon."
                 return Slip(culprit.offset, message, "Remove it, or add its opening bracket")
             opener = stack.pop()

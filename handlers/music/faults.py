@@ -96,7 +96,10 @@ def _complaint(outline: Outline, message: str, offset: int | None, names: Names)
         message = "A bare number cannot be added to or multiplied with notes or sounds, so this "
         return Slip(fallback, message + "does nothing.", "Name the control: .add(note(12))")
     if found := re.match(r"([\w$]+) is not defined", message):
-        return _unknown(script, found[1], fallback, names, is_method=False)
+        # V8 may point at the call around it.
+        uses = (node for node in script.nodes("identifier") if script.source(node) == found[1])
+        offset = next((node.start_byte for node in uses if node.start_byte >= fallback), fallback)
+        return _unknown(script, found[1], offset, names, is_method=False)
     if found := re.search(r"(?:\.|^)([\w$]+) is not a function", message):
         return _not_a_function(outline, found[1], fallback, names) or Slip(fallback, f"{message}.")
     if "unexpected ast format" in message:

@@ -75,8 +75,11 @@ def _clip_of(section: Section, block: Block, file_name: str) -> FoundClip:
         joined(stated, tags_in(section.words("tags"))), tags_from_headings(section.headings)
     )
     tags = joined(tags, {"topic": section.words("also")})
+    above = section.parent
     data = {
         "works_well_with": [records.slug(other) for other in section.words("works_well_with")],
+        # What the note says of the genre or technique that this stands under.
+        "style_notes": shortened(above.summary, 300) if above and above.parent else None,
         "layering_notes": section.field("layering"),
         "structural_position": section.words("position"),
         "energy_level": section.inherited("energy"),

@@ -24,6 +24,8 @@ from schemas.changes import Subject
 # Raise it when the text of a clip is made another way, so that every clip is embedded again.
 _RECIPE = 1
 _TEXT_CHARACTERS = 700
+_FULL_DESCRIPTION = 20
+_DESCRIBING = ("feeling", "genre", "instrument")
 _CODE_CHARACTERS = 4000
 _CODE_WORD = re.compile(r"[A-Za-z_]\w*")
 MOST_RANKED = 300
@@ -39,6 +41,7 @@ class Item:
         self.names = {records.slug(clip.name), clip.subject.group.partition("/")[2]}
         self.tags = " ".join(word for words in view["tags"].values() for word in words)
         embedded = [_RECIPE, clip.name, view["description"], view["tags"], clip.code]
+        embedded.append(view["data"].get("style_notes"))
         self.key = hashlib.sha256(msgspec.json.encode(embedded)).hexdigest()[:24]
         self._vocabulary = vocabulary
 
@@ -52,10 +55,15 @@ class Item:
 
     @property
     def text(self) -> str:
-        """Code says little to a model of English, so it is given the code's concepts instead."""
-        tags = (word for words in self.view["tags"].values() for word in words)
-        words = dict.fromkeys([*tags, *list(self.concepts)[:3]])
-        text = f"{self.view['name']}. {self.view['description'][:400]} {', '.join(words)}"
+        """Code says little to a model of English, so a bare clip is told by its concepts."""
+        view, tags = self.view, self.view["tags"]
+        kind = " ".join(", ".join(tags.get(facet, ())) for facet in _DESCRIBING)
+        topics = [*tags.get("topic", ()), *tags.get("technique", ())]
+        if len(view["description"]) < _FULL_DESCRIPTION:
+            topics += list(self.concepts)[:3]
+        others = [word for word in dict.fromkeys(topics) if word != view["name"].lower()]
+        style = view["data"].get("style_notes", "")
+        text = f"{view['name']}: {view['description'][:400]} {kind}. {', '.join(others)}. {style}"
         return text[:_TEXT_CHARACTERS]
 
 

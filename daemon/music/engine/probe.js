@@ -163,7 +163,7 @@ var probe = (() => {
         });
       const isPlayedHere = !context.dominantTrigger;
       if (typeof value !== 'object' || value === null || Array.isArray(value)) {
-        if (isPlayedHere) flag('plain', typeof value === 'function' ? 'a function' : value);
+        if (!context.onTrigger) flag('plain', typeof value === 'function' ? 'a function' : value);
         return heard.add({}, event, cycle);
       }
       if (isPlayedHere) {

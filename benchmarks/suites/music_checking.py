@@ -1,0 +1,50 @@
+"""How often validate_script is right: on Strudel's own examples, and on seeded slips."""
+
+import json
+import re
+
+from daemon import system
+from daemon.music.engine.bundle import packed_files
+from tests.music.engine import check
+from tests.music.mutations import broken_songs, songs
+
+_PACKAGES = ("@strudel/core@1.2.6", "@strudel/tonal@1.2.6")
+_EXAMPLE = re.compile(r"@example\n(.*?)(?=^[ \t]*\* *@|\*+/\s*$)", re.DOTALL | re.MULTILINE)
+# These would change the engine that the other examples share.
+_LASTING = re.compile(r"register|useRNG|setDefault|addVoicings|setVoicing|setGainCurve|prototype")
+
+
+def strudels_examples():
+    """They are Strudel's, so they stay in the cache."""
+    kept = system.cache_folder() / "strudel" / "examples.json"
+    if not kept.exists():
+        npm = system.find_program("npm")
+        files = (item for package in _PACKAGES for item in packed_files(npm, package).items())
+        sources = [data.decode() for name, data in files if re.fullmatch(r"\w+\.mjs", name)]
+        blocks = (block for source in sources for block in _EXAMPLE.findall(source))
+        examples = {re.sub(r"(?m)^[ \t]*\* ?", "", block).strip() for block in blocks}
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(sorted(filter(None, examples))))
+    return json.loads(kept.read_text())
+
+
+def runs(run):
+    """The engine evaluates it and queries it without an exception."""
+    return not any(fault.kind in ("syntax", "notation", "thrown") for fault in run.faults)
+
+
+def share(bench, what, outcomes, at_least=None):
+    detail = f" ({sum(outcomes)} of {len(outcomes)})"
+    bench.figure(what, 100 * sum(outcomes) / len(outcomes), "%", at_least=at_least, detail=detail)
+
+
+def run(bench):
+    if system.find_program("npm"):
+        checked = [check(code, fresh=bool(_LASTING.search(code))) for code in strudels_examples()]
+        accepted = [verdict.valid for _, run, verdict in checked if runs(run)]
+        share(bench, "Strudel's examples that run: accepted", accepted, 99)
+    share(bench, "Sound songs: accepted", [check(song).verdict.valid for song in songs(20)], 99)
+    broken = [(check(script).verdict, line) for _, script, line in broken_songs(300, seed=2)]
+    share(bench, "Songs with one slip: caught", [not verdict.valid for verdict, _ in broken], 98)
+    placed = [bool(verdict.errors) and verdict.errors[0].line == line for verdict, line in broken]
+    share(bench, "Songs with one slip: right line", placed, 92)
