@@ -34,7 +34,9 @@ def _library_of(bench, count):
         header = clip.header | {"name": f"{clip.name} {number}"}
         (folder / f"c{number}.js").write_text(join_header(header, clip.code), "utf-8")
         value = {"header": header, "code": clip.code}
-        keys.append(Item(records.Entry(records.subject_of("clips", "c"), value), False, None).key)
+        keys.append(
+            Item(records.Entry(records.subject_of("clips", f"c{number}"), value), False, None).key
+        )
     vectors = np.random.default_rng(1).standard_normal((count, 768), np.float32)
     table = VectorTable(studio.workspace.tables / "clips", Music().model, 768)
     table.add(keys, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

@@ -14,6 +14,7 @@ from schemas.commands import Command
 from schemas.music import commands
 from schemas.music.events import Facts, Harvest
 
+_MOST_FILES_LOOKED_AT = 300
 _READS_NOTES = (
     commands.QueryVocab,
     commands.IdentifyPattern,
@@ -24,15 +25,17 @@ _READS_NOTES = (
 
 
 def _involved(state: State, command: Command) -> Iterator[str]:
-    """Searches leave the clips to the watcher, since looking at every file would be slow."""
-    named: list[tuple[records.Kind, str | None]] = [
-        ("songs", getattr(command, "project", None)),
-        ("clips", getattr(command, "clip_id", None)),
-    ]
-    for kind, name in named:
-        if name:
-            entry = records.by_id(state, kind, name)
-            yield entry.path if entry else f"music/{kind}/"
+    """A large library's new clips are left to the watcher, since looking at every file is slow."""
+    is_small = len(state.groups) < _MOST_FILES_LOOKED_AT
+    if project := getattr(command, "project", None):
+        song = records.by_id(state, "songs", project)
+        yield song.path if song else "music/songs/"
+    if clip_id := getattr(command, "clip_id", None):
+        clip = records.by_id(state, "clips", clip_id)
+        unknown = "music/clips/" if is_small else f"music/clips/{records.slug(clip_id)}.js"
+        yield clip.path if clip else unknown
+    if is_small and isinstance(command, commands.SearchClips):
+        yield "music/clips/"
     if isinstance(command, commands.ListProjects | commands.CreateProject):
         yield "music/songs/"
     if isinstance(command, commands.ImportClips):

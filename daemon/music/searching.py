@@ -40,18 +40,24 @@ async def list_projects(call: Call[Music], command: ListProjects) -> JsonObject:
 
 
 async def search_clips(call: Call[Music], command: SearchClips) -> JsonObject:
-    catalogue = call.service.index.catalogue
-    among = await _clips_passing(call, command.filters)
+    await call.service.follower.caught_up(call.report)
+    catalogue, filters = call.service.index.catalogue, command.filters
     if query := (command.query or "").strip()[:_QUERY_CHARACTERS]:
         # Whoever asks for a clip by its name is not kept waiting for the model.
         wait = not catalogue.has_name(query)
-        cosines, reply = await _meaning(call, query, command.mode, bool(command.filters), wait)
-        ranked = await asyncio.to_thread(catalogue.search, query, among, cosines)
+        # The worker is another process, so its half is done meanwhile.
+        (cosines, reply), among, words = await asyncio.gather(
+            _meaning(call, query, command.mode, bool(filters), wait),
+            _clips_passing(call, filters) if filters else asyncio.sleep(0),
+            asyncio.to_thread(catalogue.by_words, query),
+        )
+        ranked = await asyncio.to_thread(catalogue.search, query, words, among, cosines)
         found = [_shown(item) | {"relevance_score": round(score, 3)} for score, item in ranked]
     else:
-        among.sort(key=lambda item: (item.is_starter, item.id))
+        among = sorted(await _clips_passing(call, filters), key=lambda i: (i.is_starter, i.id))
         found, reply = [_shown(item) for item in among], {"ranking": "by id, the user's first"}
-    return page("clips", found, command.limit, command.cursor) | {"total_count": len(found)} | reply
+    reply |= {"total_count": len(found)}
+    return page("clips", found, command.limit, command.cursor) | reply
 
 
 async def identify_pattern(call: Call[Music], command: IdentifyPattern) -> JsonObject:

@@ -25,6 +25,7 @@ NOTES = "notes"
 SUFFIXES = {"songs": ".js", "clips": ".js", "notes": ".md"}
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
 _LONGEST_STEM_BYTES = 200
+_LONGEST_NAME_READ = 1000
 
 
 class Entry(NamedTuple):
@@ -56,6 +57,7 @@ class Entry(NamedTuple):
 
 def slug(name: str) -> str:
     """A name as a file's stem that is legal on every system."""
+    name = name[:_LONGEST_NAME_READ]
     folded = unicodedata.normalize("NFC", name.replace("#", " sharp ")).casefold()
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
     stem = "_".join(kept.split()).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")

@@ -40,7 +40,7 @@ class Item:
         self.id, self.is_starter = clip.id, is_starter
         self.names = {records.slug(clip.name), clip.subject.group.partition("/")[2]}
         self.tags = " ".join(word for words in view["tags"].values() for word in words)
-        embedded = [_RECIPE, clip.name, view["description"], view["tags"], clip.code]
+        embedded = [_RECIPE, clip.id, clip.name, view["description"], view["tags"], clip.code]
         embedded.append(view["data"].get("style_notes"))
         self.key = hashlib.sha256(msgspec.json.encode(embedded)).hexdigest()[:24]
         self._vocabulary = vocabulary
@@ -123,20 +123,36 @@ class Catalogue:
     def passing(self, test: Test | None) -> list[Item]:
         return [item for item in self._all() if test is None or test(item.view)]
 
-    def search(self, query: str, among: list[Item], cosines: dict[str, float] | None) -> Ranking:
-        """By meaning where there are vectors. Shared words add a little, and the very name wins."""
+    def by_words(self, query: str) -> dict[Item, float]:
+        """What a clip says counts twice as much as its code."""
         with self._lock:
-            words = self._words.scores(terms(query))
-            code = self._code.scores(_code_terms(query))
+            in_code = self._code.scores(_code_terms(query))
+            said = self._words.scores(terms(query))
+        halved = {item: score / 2 for item, score in in_code.items()}
+        return halved | {item: max(score, halved.get(item, 0)) for item, score in said.items()}
+
+    def search(
+        self,
+        query: str,
+        by_words: dict[Item, float],
+        among: list[Item] | None,
+        cosines: dict[str, float] | None,
+    ) -> Ranking:
+        """By meaning where there are vectors. Shared words add to it, and the very name wins."""
+        with self._lock:
             named = set(self._named.get(records.slug(query), ()))
+        cosines = cosines or {}
+        if among is None:
+            among = [*{*by_words, *named, *filter(None, map(self.by_key.get, cosines))}]
         ranked = []
         for item in among:
-            shared = max(words.get(item, 0), code.get(item, 0) / 2)
-            cosine = cosines.get(item.key) if cosines else None
-            if cosine is not None or shared or item in named:
-                score = shared if cosine is None else cosine + shared / 4
-                is_exact = item in named and query in (item.id, item.view["name"])
-                ranked.append((score + 2 * (item in named) + is_exact, item))
+            cosine, score = cosines.get(item.key), by_words.get(item, 0)
+            if cosine is not None:
+                score = cosine + score / 2
+            if item in named:
+                score += 3 if query in (item.id, item.view["name"]) else 2
+            if score:
+                ranked.append((score, item))
         return _best(ranked, MOST_RANKED)
 
     def similar(
@@ -170,6 +186,9 @@ def _code_terms(code: str) -> list[str]:
 
 
 def _best(ranked: Ranking, count: int) -> Ranking:
+    """Ties go to the user's own clips."""
+    least = min(heapq.nlargest(count, [score for score, _ in ranked]), default=0)
+    ranked = [pair for pair in ranked if pair[0] >= least]
     return heapq.nsmallest(
         count, ranked, key=lambda pair: (-pair[0], pair[1].is_starter, pair[1].id)
     )

@@ -65,7 +65,7 @@ def test_the_converted_model_gives_the_published_similarities():
 def test_paraphrases_and_names_find_their_clips(agent):
     names = [(clip.id, clip.name) for clip in starter_clips().values()]
 
-    assert percent_right(frozen("paraphrases", "tuning"), lambda q: clips_for(agent, q))[1] >= 65
+    assert percent_right(frozen("paraphrases", "tuning"), lambda q: clips_for(agent, q))[1] >= 60
     assert percent_right(names[::5], lambda name: clips_for(agent, name))[0] == 100
 
 

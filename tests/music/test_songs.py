@@ -196,7 +196,7 @@ def test_random_writes_replay_and_undo_to_the_same_bytes(studio, tmp_path):
         except Refusal as refusal:
             assert refusal.code in ("not_found", "conflict", "validation_error")
         else:
-            landed += [reply["command_id"]] * reply.get("changed", True)
+            landed += [reply["command_id"]] * ("files_written" in reply)
     studio.cli("log", "--export", tmp_path / "session.jsonl")
     studio.cli("replay", tmp_path / "session.jsonl", "--check")
     for command_id in reversed(landed):

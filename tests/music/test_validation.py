@@ -104,7 +104,7 @@ def test_without_the_engine_only_syntax_is_checked_and_the_reply_says_so(studio,
     cache = tmp_path / "cache"
     if (system.cache_folder() / "bin").exists():
         shutil.copytree(system.cache_folder() / "bin", cache / "bin")
-    (cache / "strudel").parent.mkdir(exist_ok=True)
+    cache.mkdir(exist_ok=True)
     (cache / "strudel").write_text("a file, where the engine's folder should be")
     studio.environment["BACKLINE_CACHE"] = str(cache)
     agent = studio.agent()

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.music.engine import check
+from tests.music.mutations import broken_songs
 
 STACK = 'stack(\n  s("bd*4").gain(1),\n  s("~ sd")\n    .room(0.2),\n  s("hh*8")\n)'
 
@@ -132,3 +133,10 @@ def test_a_slow_script_says_how_few_cycles_were_checked():
     slow = 's("bd").fmap(v => { const t = Date.now(); while (Date.now() < t + 200); return v })'
 
     assert 1 <= check(slow).verdict.cycles_checked <= 3
+
+
+def test_seeded_slips_are_caught_on_their_own_line():
+    broken = [(check(script).verdict, line) for _, script, line in broken_songs(50)]
+
+    assert [verdict for verdict, _ in broken if verdict.valid] == []
+    assert sum(verdict.errors[0].line == line for verdict, line in broken) >= 46

@@ -1,0 +1,42 @@
+"""Fetching the engine where there is no npm, from a server of our own on loopback."""
+
+import functools
+import http.server
+import threading
+
+import pytest
+
+from daemon import system
+from daemon.music import upkeep
+from daemon.music.engine import bundle
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The file that the stand-in for the CDN serves, with an empty cache."""
+    (tmp_path / "index.js").write_bytes(bundle.bundle_path().read_bytes())
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("BACKLINE_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(system, "find_program", lambda name: None)
+        monkeypatch.setattr(bundle, "_CDN", f"http://127.0.0.1:{server.server_port}/index.js")
+        yield tmp_path / "index.js"
+        server.shutdown()
+
+
+def test_it_is_fetched_and_a_damaged_copy_is_fetched_again(served):
+    bundle.bundle_path().write_text("damaged")
+
+    assert bundle.cached_bundle() is None
+    assert bundle.bundle_path().read_bytes() == served.read_bytes()
+
+
+def test_a_bundle_that_differs_from_the_pinned_one_is_not_kept(served):
+    served.write_bytes(served.read_bytes() + b"\n")
+
+    (finding,) = upkeep.setup()
+
+    assert (finding.verdict, "does not match its hash" in finding.text) == ("warning", True)
+    assert bundle.cached_bundle() is None
