@@ -92,7 +92,7 @@ def sections_of(source: str, text: str) -> list[Section]:
 def _read_paragraph(section: Section, text: str) -> None:
     prose: list[str] = []
     continued: list[str] | None = None
-    for line in map(str.strip, text.split("\n")):
+    for line in (" ".join(line.split()) for line in text.split("\n")):
         found = _FIELD.fullmatch(line)
         name = found[1].lower().replace(" ", "_") if found else ""
         if found and (name in _KNOWN_FIELDS or name.startswith("bank_")):
