@@ -33,6 +33,10 @@ stab: note("<[a3,c4,e4] [g3,b3,e4]>").struct("~ x ~ [~ x]")
   .s("square").lpf(sine.range(500, 1800).slow(8))
   .decay(.15).sustain(0).delay(.5).room(.4).gain(.3)
 """
+_NEXT_LOUD_MOMENT = """new Promise((resolve) => addEventListener("message", (event) => {
+  if (window.isHeld) event.stopImmediatePropagation();
+  else if (Math.max(...(event.data.pulse?.wave ?? [])) > 0.2) resolve((window.isHeld = true));
+}, true))"""
 
 
 def furnish(studio):
@@ -62,11 +66,15 @@ def _pose(page, view, agent):
         page.get_by_role("rowheader", name="5M").click()
     elif view == "music":
         page.get_by_role("button", name="Low Tide").click()
-        agent.call("play_song", project="Low Tide")
-        page.wait_for_timeout(1500)
+        page.get_by_role("button", name="Play", exact=True).click()
+        page.locator(".lit").first.wait_for()
+        page.locator(".toast").wait_for(state="detached")
+        page.wait_for_timeout(2000)
+        # On the beat, the scope has something to show.
+        page.evaluate(_NEXT_LOUD_MOMENT)
+        return
     elif view == "patches":
-        agent.call("stop_song")
-        page.wait_for_timeout(6000)
+        page.reload()
     page.wait_for_timeout(1800)
 
 
