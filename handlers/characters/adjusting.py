@@ -21,6 +21,8 @@ _SAME_AS = {
     "first_active_frame": "startup",
     "advantage_on_hit": "hitstun",
     "advantage_on_block": "blockstun",
+    "on_hit": "hitstun",
+    "on_block": "blockstun",
 }
 _STRIKES = ("hitboxes", "hits")
 _TIMED = (*_STRIKES, "hurtboxes", "pushboxes", "advanced_hurtboxes", "notifies", "movement")

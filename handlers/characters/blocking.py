@@ -1,10 +1,10 @@
 """What happens on block: gaps in the attacker's pressure, and the defender's punishes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from handlers.characters.answers import answers_of, fastest_answer, speed
-from handlers.characters.character import Character, character
+from handlers.characters.character import character
 from handlers.characters.combos import chosen_sources
 from handlers.characters.listing import Rows, caveats, paged
 from handlers.characters.loops import Loops
@@ -21,7 +21,7 @@ _LEGEND = (
     "are fully idle for gap - 1 frames. At 0 or less it is a true blockstring. A frame trap "
     "counter-hits their fastest move. Interruptible links are listed only with move_input."
 )
-_PUNISHES_SHOWN = 12
+_PUNISHES_SHOWN = 5
 
 
 def analyze_blockstrings(state: State, read: AnalyzeBlockstrings) -> JsonObject:
@@ -48,7 +48,7 @@ def analyze_blockstrings(state: State, read: AnalyzeBlockstrings) -> JsonObject:
             sorts["interruptible"].append(step)
     loops = Loops(sequences)
     lists = {name: Rows(steps, _gap) for name, steps in sorts.items()}
-    lists["endless_blockstrings"] = Rows(loops.found, loops.row)
+    lists["endless_blockstrings"] = Rows(loops.through(sources), loops.row)
     if unjudged:
         lists["gaps"] = Rows(unjudged, _gap)
     return {
@@ -64,7 +64,7 @@ def analyze_blockstrings(state: State, read: AnalyzeBlockstrings) -> JsonObject:
 
 
 def _gap(step: Step) -> JsonObject:
-    return step.row() | {"by": step.kind, "gap": step.gap}
+    return step.row("block") | {"by": step.kind, "gap": step.gap}
 
 
 def get_punishes(state: State, read: GetPunishes) -> JsonObject:
@@ -72,16 +72,23 @@ def get_punishes(state: State, read: GetPunishes) -> JsonObject:
     defender = character(state, read.defender, "defender")
     left_out = LeftOut()
     answers = answers_of(defender, starting_purse(defender, read.resources), left_out)
+    for answer in answers:
+        left_out.add_cost_of(answer)
+    is_narrowed = read.move_input is not None
+    moves = (
+        [attacker.find(read.move_input or "", state)] if is_narrowed else attacker.moves.values()
+    )
+    shown = None if is_narrowed else _PUNISHES_SHOWN
     safe: list[Move] = []
     unsafe: list[Move] = []
-    for move in _blockable(attacker, left_out):
+    for move in _blockable(moves, left_out):
         if not answers:
             left_out.add("not judged: the defender has no usable attack", move)
         else:
             (unsafe if _window(move, answers[0]) >= 1 else safe).append(move)
     unsafe.sort(key=lambda move: move.frames.on_block or 0)
     lists = {
-        "punishable": Rows(unsafe, lambda move: _blocked(move) | _punishes(move, answers)),
+        "punishable": Rows(unsafe, lambda move: _blocked(move) | _punishes(move, answers, shown)),
         "safe": Rows(safe, _blocked),
     }
     return {
@@ -93,8 +100,8 @@ def get_punishes(state: State, read: GetPunishes) -> JsonObject:
     }
 
 
-def _blockable(attacker: Character, left_out: LeftOut) -> Iterator[Move]:
-    for move in attacker.moves.values():
+def _blockable(moves: Iterable[Move], left_out: LeftOut) -> Iterator[Move]:
+    for move in moves:
         if not move.frames.is_attack:
             left_out.add("not an attack", move)
         elif move.frames.is_throw or move.spec.guard == "unblockable":
@@ -111,19 +118,20 @@ def _window(blocked: Move, answer: Move) -> int:
 
 def _blocked(move: Move) -> JsonObject:
     row: JsonObject = {"move": move.id, "advantage_on_block": move.frames.on_block}
-    return row | {"flags": move.frames.flags} if move.frames.flags else row
+    return row | {"flags": flags} if (flags := move.frames.flags_on("block")) else row
 
 
-def _punishes(blocked: Move, answers: Sequence[Move]) -> JsonObject:
+def _punishes(blocked: Move, answers: Sequence[Move], shown: int | None) -> JsonObject:
     """The most lenient, and the one that deals most."""
     in_time = [move for move in answers if _window(blocked, move) >= 1]
+    in_time.sort(key=lambda move: (speed(move), -(move.spec.damage or 0)))
 
     def row(move: Move) -> JsonObject:
         found = {"move": move.id, "window": _window(blocked, move), "damage": move.spec.damage}
         return found | {"flags": move.frames.flags} if move.frames.flags else found
 
     return {
-        "punishes": [row(move) for move in in_time[:_PUNISHES_SHOWN]],
+        "punishes": [row(move) for move in in_time[:shown]],
         "punish_count": len(in_time),
         "hardest": row(max(in_time, key=lambda move: move.spec.damage or 0)),
     }

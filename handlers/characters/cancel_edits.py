@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from handlers.characters import layout
+from handlers.characters.chains import as_tag_rules
 from handlers.characters.character import Character, empty_cancel_table
 from handlers.characters.draft import Draft
 from handlers.characters.faults import invalid, refusal_for
@@ -27,7 +28,7 @@ def update_cancel_table(state: State, command: UpdateCancelTable) -> Decision:
     for given, combine in (
         (command.cancel_table, _replaced),
         (command.remove, _without),
-        (command.add, _joined),
+        (_added(draft, command.add), _joined),
     ):
         table = _combined(table, _checked(view, given), combine)
     if isinstance(rules := table.get("tag_rules"), list):
@@ -38,7 +39,20 @@ def update_cancel_table(state: State, command: UpdateCancelTable) -> Decision:
     draft.validate()
     _refuse_unmatched_labels(view, draft.view)
     reply = {"cancel_table": table, "revision": draft.view.revision}
+    now = draft.view.moves
+    if tagged := [m.id for m in view.moves.values() if m.labels != now[m.id].labels]:
+        reply["tagged"] = tagged
     return draft.decision(CancelTableUpdated, reply)
+
+
+def _added(draft: Draft, given: JsonObject) -> JsonObject:
+    """Chains can be added to either form of table."""
+    table = draft.view.cancel_table
+    if "chains" in table or "tag_rules" not in table or not given.get("chains"):
+        return given
+    chains = _shaped({}, {"chains": given["chains"]})["chains"]
+    rest = _checked(draft.view, {key: value for key, value in given.items() if key != "chains"})
+    return rest | {"tag_rules": [*_list(rest.get("tag_rules")), *as_tag_rules(draft, chains)]}
 
 
 def _checked(view: Character, given: JsonObject) -> JsonObject:
@@ -51,7 +65,11 @@ def _checked(view: Character, given: JsonObject) -> JsonObject:
             name = shortened(key)
             message = f"{view.id}'s cancel table has no {name}. It has {', '.join(usable)}."
             raise invalid(message, name, suggestion=nearest(key, usable))
-    given = tidied({k: v for k, v in given.items() if k in usable and v != {}}, CancelFile)
+    return _shaped(table, {k: v for k, v in given.items() if k in usable and v != {}})
+
+
+def _shaped(table: JsonObject, given: JsonObject) -> JsonObject:
+    given = tidied(given, CancelFile)
     for key, value in given.items():
         shape = value
         if isinstance(value, dict):
@@ -116,12 +134,23 @@ def _new_rule(rule: JsonObject) -> JsonObject:
 
 def _refuse_unmatched_labels(before: Character, after: Character) -> None:
     for label in sorted(set(unmatched_labels(after)).difference(unmatched_labels(before))):
+        message = f"No move has the tag or type {shortened(label)!r}."
+        if any(label in move.names for move in after.moves.values()):
+            message += ' To name moves, add {"chains": {"from": ["to"]}}, which tags them for you.'
+            raise invalid(message, "tag_rules", label)
         labels = set[str]().union(*(move.labels for move in after.moves.values()))
-        message = (
-            f"No move has the tag or type {shortened(label)!r}. Rules name tags and types, never "
-            "inputs: tag the move first."
-        )
         raise invalid(message, "tag_rules", label, suggestion=nearest(label, labels))
+
+
+def without_spent_rules(table: JsonObject, before: Character, after: Character) -> JsonObject:
+    """Without the tag rules whose last move has gone."""
+    spent = [label for label in unmatched_labels(after) if label not in unmatched_labels(before)]
+
+    def is_spent(rule: Json) -> bool:
+        return isinstance(rule, dict) and (rule.get("from") in spent or rule.get("to") in spent)
+
+    rules = [rule for rule in _list(table.get("tag_rules")) if not is_spent(rule)]
+    return table | {"tag_rules": rules} if spent else table
 
 
 def without_mentions(table: JsonObject, names: Collection[str]) -> JsonObject:

@@ -30,6 +30,7 @@ def find_combos(state: State, read: FindCombos) -> JsonObject:
     sources = chosen_sources(state, view, sequences, read.move_input)
     steps = [step for source in sources for step in sequences.steps[source]]
     for move in sequences.attacks:
+        sequences.left_out.add_cost_of(move)
         if move.spec.damage is None:
             sequences.left_out.add("in no route: damage is unknown", move)
         elif not can_afford(needs(move), purse):
@@ -37,11 +38,10 @@ def find_combos(state: State, read: FindCombos) -> JsonObject:
 
     routes, loops = Routes(view, sequences.tight(), read), Loops(sequences)
     openers = [m for m in sources if read.move_input is not None or not m.frames.is_follow_up]
-    chosen = set(sources)
     lists = {
         "routes": Rows(routes.search(openers, purse), Route.row),
         "loops": Rows(
-            [loop for loop in loops.found if any(step.source in chosen for step in loop)],
+            loops.through(sources),
             lambda loop: loops.row(loop, read.spare_reach),
         ),
         "links": Rows([s for s in steps if s.kind == "link" and s.gap <= 0], _link),

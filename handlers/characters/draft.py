@@ -95,6 +95,9 @@ class Draft:
         if self._dry_run:
             after = view_of(self._edited(), self._id)
             reply["consequences"] = abridged(consequences(self._before, after))
+            # The edit is not made, so the revision to make it with is the present one.
+            if reply.pop("revision", None) and self._before:
+                reply["revision"] = self._before.revision
         return Decision([event(changes=changes)] if changes else [], reply)
 
 

@@ -62,9 +62,12 @@ class Frames(Struct, frozen=True):
 
     @property
     def flags(self) -> list[str]:
+        return self.flags_on("hit")
+
+    def flags_on(self, outcome: Outcome) -> list[str]:
         marks = {"throw": self.is_throw, "projectile": self.is_projectile, "air": self.is_air}
         named = [name for name, is_so in marks.items() if is_so]
-        return [*named, self.hit_effect] if self.hit_effect else named
+        return [*named, self.hit_effect] if self.hit_effect and outcome == "hit" else named
 
 
 def frames_of(move: MoveFile) -> Frames:

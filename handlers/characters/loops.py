@@ -1,6 +1,6 @@
 """Cycles of gapless steps that pay for themselves: possible infinites, on hit or on block."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from handlers.characters.move import Move
@@ -29,6 +29,10 @@ class Loops:
                 break
         self.is_partial = self._budget < 0 or len(self.found) > LOOPS
         del self.found[LOOPS:]
+
+    def through(self, moves: Iterable[Move]) -> list[Loop]:
+        chosen = set(moves)
+        return [loop for loop in self.found if any(step.source in chosen for step in loop)]
 
     def _cycles(self) -> Iterator[Loop]:
         for length in range(1, LONGEST_LOOP + 1):

@@ -1,17 +1,19 @@
 """Creating, changing and deleting moves."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from handlers.characters import layout
 from handlers.characters.adjusting import adjust, cannot_be_zero, read_amounts
-from handlers.characters.cancel_edits import without_mentions
+from handlers.characters.cancel_edits import without_mentions, without_spent_rules
 from handlers.characters.character import Character, character
 from handlers.characters.draft import LISTED_IN_A_REPLY, Draft, abridged, check_revision
 from handlers.characters.faults import invalid, quoted
 from handlers.characters.merging import merged
 from handlers.characters.move import DEFAULTS, Move
 from handlers.characters.patch_notes import field_changes
-from handlers.characters.shapes import has_key, is_unset, object_at, stray_keys, tidied
+from handlers.characters.rules import button_of
+from handlers.characters.shapes import has_key, is_number, is_unset, object_at, stray_keys, tidied
 from handlers.characters.where import compile_where
 from handlers.state import Decision, State
 from schemas.changes import JsonObject
@@ -27,6 +29,7 @@ _DERIVED = {
     "advantage_on_block": "blockstun",
 }
 _READ_ONLY = {"id", "file", "revision", "unparsed_files", "character_id", "flags", *_DERIVED}
+_BUTTONS = 16
 _PLAIN_HITBOX = {"x": 5, "y": -50, "w": 40, "h": 20}
 _PLAIN_HURTBOX = {"x": -15, "y": -70, "w": 30, "h": 70}
 
@@ -105,6 +108,11 @@ def _created(draft: Draft, stem: str, given: JsonObject) -> Decision:
     draft.validate()
     move = draft.view.moves[stem]
     _check_effect(draft, None, move, given)
+    kind, rules = move.frames.kind, draft.view.cancels.tag_rules
+    if kind not in move.labels and any(kind in (rule.source, rule.to) for rule in rules):
+        draft.warnings.append(
+            f'{stem} has no type, so the cancel rules for {kind} pass it by. Set type "{kind}".'
+        )
     file = layout.path_of(draft.view.subject(move.file))
     reply = {"move_input": stem, "file": file, "move": move.row, "revision": move.revision}
     return draft.decision(events.MoveCreated, reply)
@@ -134,6 +142,11 @@ def batch_update_moves(state: State, command: commands.BatchUpdateMoves) -> Deci
     updates = _chosen(view, state, command)
     if not updates:
         draft.warnings.append("No move matches, so nothing was changed.")
+        if "button" in (command.where or ""):
+            attacks = (move for move in view.moves.values() if move.frames.is_attack)
+            buttons = Counter(filter(None, (button_of(move.spec.input) for move in attacks)))
+            commonest = ", ".join(quoted(button) for button, _ in buttons.most_common(_BUTTONS))
+            draft.warnings.append(f"{view.id}'s buttons include {commonest or 'none'}.")
     _update(draft, updates, command.adjust, singled_out=False)
     changed = _changed(view, draft.view)
     lines = [f"{m.id} {', '.join(field_changes(view.moves[m.id], m))}" for m in changed]
@@ -190,6 +203,13 @@ def _changed(before: Character, after: Character) -> list[Move]:
 
 def _fields(view: Character, given: JsonObject) -> JsonObject:
     """The fields to store. A key that neither Framesmith nor this character uses is a mistake."""
+    for key in ("on_hit", "on_block"):
+        if is_number(given.get(key)):
+            message = (
+                f"{key} holds effects. For frame advantage, set {_DERIVED[f'advantage_{key}']}, "
+                f'or add to it with adjust {{"advantage_{key}": 1}}.'
+            )
+            raise invalid(message, key, given[key])
     fields = tidied({key: value for key, value in given.items() if key not in _READ_ONLY}, MoveFile)
     for path, known in stray_keys(fields, MoveFile):
         key = path.rpartition(".")[2]
@@ -246,6 +266,8 @@ def delete_move(state: State, command: commands.DeleteMove) -> Decision:
     draft.put_move(move, None)
     gone = move.names.difference(*(other.names for other in draft.view.moves.values()))
     table = without_mentions(view.cancel_table, gone)
+    if command.remove_references:
+        table = without_spent_rules(table, view, draft.view)
     if table != view.cancel_table:
         if not command.remove_references:
             message = f"The cancel table names {move.id}. Pass remove_references: true."

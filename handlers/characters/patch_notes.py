@@ -41,6 +41,11 @@ def get_patch_notes(before: State, after: State, read: GetPatchNotes) -> JsonObj
         for note in notes(view_of(before, name), view_of(after, name))
     ]
     reply = page("notes", rows, read.limit, read.cursor)
+    if names and not roster(before):
+        reply["note"] = (
+            "The log held no characters yet at from. To see their edits, start from a later "
+            "position in get_history."
+        )
     return {"from": read.since, "to": read.to, **reply, "scope": TIMING_ONLY}
 
 

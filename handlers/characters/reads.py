@@ -1,8 +1,11 @@
 """The reads that look things up."""
 
+from collections.abc import Iterator
+
 from handlers.characters import layout
 from handlers.characters.cancels import Cancels
 from handlers.characters.character import Character, character, roster
+from handlers.characters.faults import Fault, warning
 from handlers.characters.frames import CONVENTION
 from handlers.characters.move import Move
 from handlers.characters.validation import all_faults, file_faults
@@ -14,6 +17,7 @@ from schemas.characters import commands
 
 _LISTED = ("id", "input", "name", "type", "startup", "damage")
 _UNPARSED_SHOWN = 20
+_MANY = 5
 
 
 def list_characters(state: State, read: commands.ListCharacters) -> JsonObject:
@@ -110,8 +114,7 @@ def validate_character(state: State, read: commands.ValidateCharacter) -> JsonOb
     faults = [*file_faults(state, view.id), *all_faults(view)]
     faults.sort(key=lambda fault: not fault.is_error)
     errors = sum(fault.is_error for fault in faults)
-    listed = [fault.details() | {"severity": fault.severity} for fault in faults]
-    reply = page("faults", listed, read.limit, read.cursor)
+    reply = page("faults", list(_gathered(faults)), read.limit, read.cursor)
     shown = reply.pop("faults")
     return {
         "valid": not errors,
@@ -121,6 +124,20 @@ def validate_character(state: State, read: commands.ValidateCharacter) -> JsonOb
         "warning_count": len(faults) - errors,
         **reply,
     }
+
+
+def _gathered(faults: list[Fault]) -> Iterator[JsonObject]:
+    """A warning that many moves share is given once."""
+    alike: dict[object, list[Fault]] = {}
+    for place, fault in enumerate(faults):
+        key = place if fault.is_error or not fault.move else (fault.message, fault.field)
+        alike.setdefault(key, []).append(fault)
+    for group in alike.values():
+        if len(group) < _MANY:
+            yield from (fault.details() | {"severity": fault.severity} for fault in group)
+        else:
+            shared = warning(group[0].message, group[0].field, suggestion=group[0].suggestion)
+            yield shared.details() | {"moves": [f.move for f in group], "severity": "warning"}
 
 
 def _standing(state: State, view: Character) -> JsonObject:

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 from handlers.characters.cancels import Cancels, Window
 from handlers.characters.character import Character
-from handlers.characters.frames import Outcome
+from handlers.characters.frames import SHEET, Outcome
 from handlers.characters.move import Move
+from handlers.characters.shapes import object_at
 from schemas.changes import JsonObject
 from schemas.characters.limits import ANALYSED_ATTACKS
 from schemas.characters.move_file import InState
@@ -28,9 +29,10 @@ class Step(NamedTuple):
     kind: Literal["link", "cancel"]
     gap: int
 
-    def row(self) -> JsonObject:
+    def row(self, outcome: Outcome = "hit") -> JsonObject:
         row: JsonObject = {"from": self.source.id, "to": self.target.id}
-        flags = dict.fromkeys((*self.source.frames.flags, *self.target.frames.flags))
+        both = self.source.frames, self.target.frames
+        flags = dict.fromkeys(flag for frames in both for flag in frames.flags_on(outcome))
         return row | {"flags": list(flags)} if flags else row
 
 
@@ -48,6 +50,10 @@ class LeftOut:
 
     def add(self, reason: str, move: Move) -> None:
         self._moves.setdefault(reason, []).append(move.id)
+
+    def add_cost_of(self, move: Move) -> None:
+        if move.is_imported and move.frames.kind == "super" and not move.spec.costs:
+            self.add("its cost: the sheet gives none, so it counts as free", move)
 
     def rows(self) -> list[JsonObject]:
         return [
@@ -94,11 +100,13 @@ class Sequences:
             if targets and (lead := self._lead(source, window)) is not None:
                 leads |= {move: max(lead, leads.get(move, lead)) for move in targets}
         speeds = self._speed.items()
+        if not leads and object_at(source.spec.properties, SHEET).get("cancel"):
+            self.left_out.add("its cancels: add the sheet's with update_cancel_table", source)
         steps = [Step(source, m, "cancel", speed - leads[m]) for m, speed in speeds if m in leads]
         if (advantage := self._advantage_to_link(source)) is not None:
             slowest = advantage + self._widest_link
             steps += [Step(source, m, "link", s - advantage) for m, s in speeds if s <= slowest]
-        return [step for step in steps if can_follow(source, step.target)]
+        return [step for step in steps if _can_happen(step)]
 
     def _lead(self, source: Move, window: Window) -> int | None:
         """The stun left when the cancel begins, from the last hit that the window allows."""
@@ -133,14 +141,17 @@ class Sequences:
         }
 
 
-def can_follow(source: Move, target: Move) -> bool:
+def _can_happen(step: Step) -> bool:
+    source, target = step.source, step.target
     frames = target.frames
     if frames.is_air != source.frames.is_air:
         return False
     if not frames.is_follow_up:
         return True
-    if parent := target.spec.parent:
-        return parent in source.names
     entered = source.spec.on_use.enters_state
     needed = [c.name for c in target.spec.preconditions if isinstance(c, InState)]
-    return entered is not None and entered.name in needed
+    is_in_state = entered is not None and entered.name in needed
+    if parent := target.spec.parent:
+        # Once its parent has ended, only a state that outlasts it can lead to a follow-up.
+        return parent in source.names and (step.kind == "cancel" or is_in_state)
+    return is_in_state

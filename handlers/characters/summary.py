@@ -2,19 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
 from handlers.characters.character import Character
-from handlers.characters.frames import CONVENTION
+from handlers.characters.faults import some
+from handlers.characters.frames import CONVENTION, SHEET
 from handlers.characters.listing import caveats
 from handlers.characters.move import Move
 from handlers.characters.sequences import LeftOut
+from handlers.characters.shapes import object_at
 from schemas.changes import JsonObject
 from schemas.characters.move_file import Aabb, Capsule, Circle, Rect
 
 _STANDING_TOP = -70
 _EXAMPLES = 8
+_IN_NOTES = {
+    "anti_air": r"anti.?air",
+    "overhead": r"overhead",
+    "reversal": r"inv[iu]\w+ (to strikes and throws )?(from|on) frames? 1\b",
+}
 _RISING = re.compile(r"623|2(H|HP|HS)$", re.IGNORECASE)
 
 
@@ -29,7 +36,8 @@ def summarise(view: Character, fastest_in_roster: int | None) -> JsonObject:
             if move.row[field] is None and not (field.endswith("block") and move.frames.is_throw):
                 left_out.add(f"{field} is unknown", move)
     timed = [move for move in attacks if move.spec.startup is not None]
-    fastest = min(timed, key=lambda move: move.spec.startup or 0, default=None)
+    usable = [move for move in timed if not (move.frames.is_air or move.frames.is_follow_up)]
+    fastest = min(usable or timed, key=lambda move: move.spec.startup or 0, default=None)
     tools = _tools(view, fastest_in_roster)
     grounded = [move for move in attacks if not move.frames.is_air]
     toolset = {name: [m.id for m in grounded if has(m)] for name, (has, _) in tools.items()}
@@ -46,10 +54,31 @@ def summarise(view: Character, fastest_in_roster: int | None) -> JsonObject:
             for field in ("startup", "damage", "advantage_on_hit", "advantage_on_block")
         },
         "toolset": {name: moves[:_EXAMPLES] for name, moves in toolset.items()},
-        "gaps": [lack for name, (_, lack) in tools.items() if not toolset[name]],
+        "toolset_counts": {name: len(moves) for name, moves in toolset.items()},
+        "gaps": [
+            " ".join((lack, *_doubts(name, grounded)))
+            for name, (_, lack) in tools.items()
+            if not toolset[name]
+        ],
         "convention": CONVENTION,
         **caveats(left_out, {}),
     }
+
+
+def _doubts(tool: str, grounded: list[Move]) -> Iterator[str]:
+    """A sheet can leave a tool unseen that the character has."""
+    imported = [move for move in grounded if move.is_imported and not move.frames.is_throw]
+    if tool in ("anti_air", "reversal"):
+        lack, unseen = "boxes", [move for move in imported if not _hitbox_tops(move)]
+    else:
+        lack = "advantage_on_block" if tool == "safe" else "guard"
+        unseen = [move for move in imported if move.row[lack] is None]
+    if unseen:
+        yield f"This is not certain: the sheet gave no {lack} for {len(unseen)} of the attacks."
+    if words := _IN_NOTES.get(tool):
+        notes = {m.id: str(object_at(m.spec.properties, SHEET).get("notes")) for m in imported}
+        if noted := [stem for stem, text in notes.items() if re.search(words, text, re.IGNORECASE)]:
+            yield f"But see the notes on {some(noted)}."
 
 
 def _spread(values: Iterable[int | None]) -> JsonObject:
@@ -70,7 +99,8 @@ def _tools(view: Character, fastest: int | None) -> dict[str, tuple[Callable[[Mo
         return is_named or (rises and move.frames.kind not in ("throw", "super"))
 
     def is_safe(move: Move) -> bool:
-        return move.frames.on_block is not None and -move.frames.on_block < (fastest or 1)
+        on_block = None if move.frames.is_throw else move.frames.on_block
+        return on_block is not None and -on_block < (fastest or 1)
 
     return {
         "anti_air": (

@@ -1,11 +1,13 @@
 """A character's faults, and which of them a change would bring in."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from handlers.characters import layout
+from handlers.characters.cancels import Cancels
 from handlers.characters.character import Character, roster, unparsed, view_of
 from handlers.characters.faults import Fault, echoed, refusal_for, some, warning
 from handlers.characters.move import Move
@@ -14,6 +16,7 @@ from handlers.characters.rules import unlisted_properties
 from handlers.characters.shapes import field_types, read_shape
 from handlers.state import State
 from schemas.changes import Change
+from schemas.characters.move_file import InState
 from schemas.characters.project_files import (
     CancelFile,
     CharacterFile,
@@ -61,6 +64,7 @@ def _shared_faults(character: Character) -> Iterator[Fault]:
     for move in character.moves.values():
         if move.spec.parent or move.spec.hits:
             yield from (fault.at(move.file, move.id) for fault in _references(move, names))
+    yield from _unreachable_follow_ups(character)
 
 
 def _settings_faults(character: Character) -> Iterator[Fault]:
@@ -129,6 +133,24 @@ def _references(move: Move, names: set[str]) -> Iterator[Fault]:
         yield warning(f"One of its hits cancels into {name!r}, which is no move.", "hits")
 
 
+def _unreachable_follow_ups(character: Character) -> Iterator[Fault]:
+    """A parent alone does nothing in the game. A cancel or a state has to lead to the move."""
+    moves = character.moves.values()
+    follow_ups = [move for move in moves if move.spec.parent and not _needs_a_state(move)]
+    tables = [Cancels(character.cancels, follow_ups, on) for on in ("hit", "block", "whiff")]
+    for move in follow_ups:
+        parents = [other for other in moves if move.spec.parent in other.names]
+        allowed = (ms for table in tables for parent in parents for ms in table.of(parent).values())
+        if parents and not any(move in targets for targets in allowed):
+            chain = json.dumps({"chains": {move.spec.parent: [move.id]}}, ensure_ascii=False)
+            message = f"Its parent cannot cancel into it. Use update_cancel_table with add {chain}."
+            yield warning(message, "parent").at(move.file, move.id)
+
+
+def _needs_a_state(move: Move) -> bool:
+    return any(isinstance(condition, InState) for condition in move.spec.preconditions)
+
+
 def all_faults(character: Character) -> list[Fault]:
     faults = [fault for move in character.moves.values() for fault in move_faults(move)]
     return [*_shared_faults(character), *faults]
@@ -165,7 +187,7 @@ def new_faults(before: Character | None, after: Character) -> list[Fault]:
 
 def _ties(move: Move) -> object:
     """All that the shared faults know of a move."""
-    return move.names, move.labels, move.spec.parent, move.spec.hits
+    return move.names, move.labels, move.spec.parent, move.spec.hits, _needs_a_state(move)
 
 
 def check_restored(before: State, after: State, changes: Sequence[Change]) -> None:

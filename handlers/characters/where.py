@@ -66,6 +66,8 @@ class _Token(NamedTuple):
 class _Operand(NamedTuple):
     kind: str
     value: Callable[[str, Move], Json]
+    # The name of a field that holds an object or a list, and so is never a number.
+    holder: str | None = None
 
 
 @lru_cache(maxsize=64)
@@ -130,6 +132,11 @@ class _Parser:
     def _comparison(self, left: _Operand, sign: _Token, right: _Operand) -> Test:
         if sign.text == "contains":
             left, right = right, left
+        holder = left.holder or right.holder
+        if holder and "number" in (left.kind, right.kind):
+            if (meant := f"advantage_{holder}") in _NUMBERS:
+                raise self._error(f"{holder} holds effects. Did you mean {meant}", sign, meant)
+            raise self._error(f"{holder} is no number. Name a part, as in pushback.hit", sign)
         kinds = {left.kind, right.kind} - {"any", "constant", "null"}
         if sign.text in _ORDERINGS:
             if kinds - {"number"}:
@@ -181,7 +188,9 @@ class _Parser:
             meant = nearest(path, _KINDS, cutoff=0.65)
             hint = f"Did you mean {meant}" if meant else f'Text is quoted: "{shortened(path, 40)}"'
             raise self._error(f"There is no field {shortened(path, 40)}. {hint}", token, meant)
-        return _Operand(_KINDS[name], _COMPUTED.get(path) or _reader(path))
+        is_holder = _KINDS.get(path) == "any" and path not in ("animation", "trigger")
+        reader = _COMPUTED.get(path) or _reader(path)
+        return _Operand(_KINDS[name], reader, path if is_holder else None)
 
     def _took(self, sign: str) -> bool:
         is_next = self._ahead[-1][:2] == ("sign", sign)

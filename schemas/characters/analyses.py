@@ -73,6 +73,7 @@ class GetPunishes(Read, frozen=True, kw_only=True):
 
     attacker: str
     defender: str
+    move_input: Annotated[str | None, doc("One blocked move, with all its punishes")] = None
     resources: Resources = {}
     limit: Limit = 100
     cursor: Cursor = None

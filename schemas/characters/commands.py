@@ -93,8 +93,8 @@ class CreateMove(CharacterWrite, frozen=True, kw_only=True):
     """Add a move. move_data needs input, startup (frames before the first active one), active and
     recovery. Also: name, type, tags, damage, hitstun, blockstun, hitstop, guard
     (mid|high|low|unblockable), hitboxes and hurtboxes [{frames:[first,last],box:{x,y,w,h}}]
-    (frames from 0, -y is up), parent (for a follow-up). A variant needs only move_input
-    "5H~name", base "5H" and what differs. More: framesmith://notation_guide."""
+    (frames from 0, -y is up), parent (a follow-up; also add a cancel). A variant needs only
+    move_input "5H~name", base "5H" and what differs. More: framesmith://notation_guide."""
 
     aliases = ("create_state",)
     move_data: JsonObject
@@ -158,7 +158,7 @@ class UpdateCancelTable(CharacterWrite, frozen=True, kw_only=True):
     """Edit cancels, in the form that get_cancel_table shows. New form: tag_rules
     [{from,to,on:["hit","block"],after_frame?,before_frame?}] (from and to are a tag, a type or
     "any"), deny {input:[inputs]}. Old form: chains {input:[inputs]}, special_cancels,
-    super_cancels, jump_cancels [inputs]."""
+    super_cancels, jump_cancels [inputs]. add takes chains in both forms."""
 
     cancel_table: Annotated[JsonObject, doc("Lists to replace")] = {}
     add: Annotated[JsonObject, doc("Entries to add, in the same form")] = {}

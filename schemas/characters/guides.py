@@ -71,7 +71,8 @@ knockback {type, x, y}, wall_bounce, ground_bounce. on_block: pushback |
 | properties | Anything of your own |
 
 A three-hit rekka is three create_move calls: input "236P", then move_input "236P~P" with input "P"
-and parent "236P", and so on. Tag each, and add a tag rule from each tag to the next.
+and parent "236P", and so on. Give each the type "special". Then join them with update_cancel_table:
+add {"chains": {"236P": ["236P~P"], "236P~P": ["236P~P~P"]}}.
 """
 
 RULES = """\

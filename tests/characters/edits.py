@@ -97,7 +97,7 @@ def _batch(random):
 
 def _cancels(random):
     character = _character(random)
-    key = "chains" if character["character_id"] == "moss" else "deny"
+    key = "chains" if character["character_id"] == "moss" else random.choice(["deny", "chains"])
     entries = {key: {random.choice(_MOVES): [random.choice(_MOVES)]}}
     return character | {random.choice(["add", "add", "remove"]): entries}
 
