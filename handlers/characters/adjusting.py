@@ -6,6 +6,7 @@ from typing import NamedTuple
 from handlers.characters.character import Character
 from handlers.characters.draft import Draft
 from handlers.characters.faults import invalid, quoted
+from handlers.characters.frames import PUBLISHED
 from handlers.characters.merging import merged, nested
 from handlers.characters.move import Move
 from handlers.characters.shapes import at_path, is_unset
@@ -64,7 +65,8 @@ def adjust(draft: Draft, ids: Sequence[str], amounts: dict[str, int], singled_ou
     before, chosen = draft.view, set(ids)
     for move in map(before.moves.__getitem__, ids):
         own = move.own
-        for path, amount in amounts.items():
+        for asked, amount in amounts.items():
+            path = _stored_at(move, asked)
             value = at_path(move.data, path)
             if type(value) is not int:
                 draft.warnings.append(f"{move.id} has no {path} to adjust.")
@@ -80,6 +82,14 @@ def adjust(draft: Draft, ids: Sequence[str], amounts: dict[str, int], singled_ou
         draft.put_move(move, own)
     carry_into_hits(draft, before)
     retime(draft, before)
+
+
+def _stored_at(move: Move, path: str) -> str:
+    """Where a sheet gave an advantage but no stun, the advantage stands in for the stun."""
+    if path in ("hitstun", "blockstun") and not move.data.get(path):
+        published = f"properties.{PUBLISHED}.advantage_on_{path.removesuffix('stun')}"
+        return path if at_path(move.data, published) is None else published
+    return path
 
 
 def cannot_be_zero(move: Move, field: str, value: Json) -> Refusal:

@@ -99,7 +99,7 @@ def _move_note(stem: str, then: _Game, now: _Game) -> Iterator[JsonObject]:
         effects = [*_first_look(new), *_steps(stem, "hit", then, now)]
         yield {"move": stem, "note": f"{stem} is new: {'; '.join(effects)}".rstrip(": ")}
         return
-    fields = field_changes(old, new)
+    fields = [] if old is new else _differences(old.data, new.data)
     if any(old.row[phase] != new.row[phase] for phase in ("startup", "active", "recovery")):
         fields = [field for field in fields if not field.endswith(" retimed")]
     effects = [
@@ -118,7 +118,11 @@ def _move_note(stem: str, then: _Game, now: _Game) -> Iterator[JsonObject]:
 
 
 def field_changes(old: Move, new: Move) -> list[str]:
-    return [] if old is new else _differences(old.data, new.data)
+    """A published advantage is no field of its own, so it is named only if nothing else is."""
+    if old is new:
+        return []
+    advantages = (*_advantage(old, new, "hit"), *_advantage(old, new, "block"))
+    return _differences(old.data, new.data) or list(advantages)
 
 
 def _differences(before: JsonObject, after: JsonObject) -> list[str]:

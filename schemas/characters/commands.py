@@ -104,7 +104,8 @@ class CreateMove(CharacterWrite, frozen=True, kw_only=True):
 
 class UpdateMove(CharacterWrite, frozen=True, kw_only=True):
     """Merge move_data (fields as in create_move) into a move: lists are replaced, null removes a
-    field. To change timing use adjust, which moves the boxes along."""
+    field. To change timing use adjust, which moves the boxes along; it also takes
+    advantage_on_hit and advantage_on_block."""
 
     aliases = ("update_state",)
     move_input: Annotated[str | None, doc("The move's id")] = None

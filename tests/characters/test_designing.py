@@ -157,3 +157,15 @@ def test_patch_notes_from_before_the_log_say_so(example):
     asked = command(GetPatchNotes, **{"from": "1h ago"})
     assert "later position" in get_patch_notes(EMPTY, example.state, asked)["note"]
     assert "note" not in get_patch_notes(example.state, example.state, asked)
+
+
+def test_a_published_advantage_can_be_adjusted_and_survives_the_round_trip():
+    project = Project()
+    project.import_("Command;Start up frame;Block frame;Hit frame\n1;i10;+1;+20a\n", "ex")
+    amounts = {"advantage_on_block": -1, "advantage_on_hit": 2}
+    reply = project.call("update_move", **EX, move_input="1", adjust=amounts)
+    assert reply["changes"] == ["+20 -> +22 on hit", "+1 -> 0 on block"]
+    exported = project.export("ex", "csv").data
+    assert project.import_(exported, "ex")["unchanged"] == 1
+    project.import_(exported, "copy")
+    assert project.table("copy") == project.table("ex")
