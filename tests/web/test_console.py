@@ -277,8 +277,10 @@ def test_a_script_cannot_reach_the_page_or_the_daemon(visit, agent):
 def test_a_clip_is_found_and_bounced(visit, agent):
     agent.call("save_clip", name="Quartz pulse", code=SYNTH)
     page = visit("music")
-    page.get_by_label("Search clips").click()
-    agent.call("play_song", clip_id="quartz_pulse")
+    expect(page.locator(".clips button").nth(9)).to_be_visible()
+    page.get_by_label("Search clips").fill("quartz")
+    expect(page.locator(".clips button")).to_have_count(1)
+    page.get_by_role("button", name="Quartz pulse").click()
     expect(page.get_by_role("heading", name="Quartz pulse")).to_be_visible()
     page.get_by_label("Length of the bounce").select_option("4")
     with page.expect_download() as download:
@@ -287,6 +289,8 @@ def test_a_clip_is_found_and_bounced(visit, agent):
     with wave.open(str(download.value.path())) as sound:
         assert sound.getnframes() == 4 * sound.getframerate()
         assert max(array.array("h", sound.readframes(sound.getnframes()))) > 1000
+    page.get_by_label("One change earlier").click()
+    expect(page.locator(".clips")).to_contain_text("None of your own")
 
 
 def test_a_hostile_name_is_shown_as_text(visit, shared_studio):
