@@ -137,9 +137,11 @@ async def _meaning(call: Call[Music], text: str, mode: Mode, of_all: bool, wait:
 def _timed(filters: JsonObject | None, kind: Literal["songs", "clips"]) -> Test:
     """Each match has its own time-out. This bounds their sum, over thousands of records."""
     test, deadline = matcher(filters, kind), time.thread_time() + limits.FILTER_SECONDS
+    soonest = time.monotonic() + limits.FILTER_SECONDS
 
     def timed(record: JsonObject) -> bool:
-        if time.thread_time() > deadline:
+        # The thread's clock is fair on a busy machine, but costs more to read than a test does.
+        if time.monotonic() > soonest and time.thread_time() > deadline:
             raise too_slow("filters")
         return test(record)
 

@@ -7,7 +7,7 @@ on either side means any of its items.
 import operator
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Literal, TypeAlias
 
 from handlers.music.headers import object_in, tempos_in, words_in
@@ -39,7 +39,12 @@ def matcher(filters: JsonObject | None, kind: Literal["songs", "clips"]) -> Test
         message = f"Filters take at most {_MOST_VALUES} values."
         raise Refusal("limit_exceeded", message, field="filters", limit=_MOST_VALUES)
     tests = [_test(field, wanted, kind) for field, wanted in flat.items()]
-    return lambda record: all(test(record) for test in tests)
+    # A chain of calls, which is quicker over thousands of records than all() on a generator.
+    return reduce(_both, tests) if tests else lambda record: True
+
+
+def _both(first: Test, second: Test) -> Test:
+    return lambda record: first(record) and second(record)
 
 
 def _flattened(filters: JsonObject, prefix: str = "") -> JsonObject:
@@ -74,21 +79,26 @@ def _test(field: str, wanted: Json, kind: str) -> Test:
         return lambda record: all(pack in str(_at(record, [field])).casefold() for pack in packs)
     path = ["tags", field] if kind == "clips" and field in FACETS else field.split(".")
     options = [_equal_to(one, where) for one in (wanted if isinstance(wanted, list) else [wanted])]
-    return lambda record: any(test(value) for value in _at(record, path) for test in options)
+    fits = options[0] if len(options) == 1 else lambda value: any(test(value) for test in options)
+    return lambda record: any(map(fits, _at(record, path)))
 
 
 def _at(record: JsonObject, path: list[str]) -> list[Json]:
     """The plain values at a path, which may start within `metadata`."""
-    values = [record if path[0] in record else record.get("metadata")]
-    for step in path:
-        values = [value.get(step) for value in _spread(values) if isinstance(value, dict)]
-    if path == ["tags"]:
-        values = [list(value.values()) if isinstance(value, dict) else value for value in values]
-    return [value for value in _spread(values) if value is not None]
+    if path == ["tags"] and isinstance(record["tags"], dict):
+        return _under(list(record["tags"].values()), [])
+    return _under(record if path[0] in record else record.get("metadata"), path)
 
 
-def _spread(values: list[Json]) -> list[Json]:
-    return [item for v in values for item in (_spread(v) if isinstance(v, list) else [v])]
+def _under(value: Json, path: list[str]) -> list[Json]:
+    while path and isinstance(value, dict):
+        value, path = value.get(path[0]), path[1:]
+    if not isinstance(value, list):
+        return [] if path or value is None else [value]
+    found = []
+    for item in value:
+        found += [item] if isinstance(item, str) and not path else _under(item, path)
+    return found
 
 
 def _equal_to(wanted: Json, where: str) -> Callable[[Json], bool]:
