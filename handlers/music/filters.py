@@ -40,7 +40,7 @@ def matcher(filters: JsonObject | None, kind: Literal["songs", "clips"]) -> Test
         raise Refusal("limit_exceeded", message, field="filters", limit=_MOST_VALUES)
     tests = [_test(field, wanted, kind) for field, wanted in flat.items()]
     # A chain of calls, which is quicker over thousands of records than all() on a generator.
-    return reduce(_both, tests) if tests else lambda record: True
+    return reduce(_both, tests, lambda record: True)
 
 
 def _both(first: Test, second: Test) -> Test:
@@ -79,8 +79,12 @@ def _test(field: str, wanted: Json, kind: str) -> Test:
         return lambda record: all(pack in str(_at(record, [field])).casefold() for pack in packs)
     path = ["tags", field] if kind == "clips" and field in FACETS else field.split(".")
     options = [_equal_to(one, where) for one in (wanted if isinstance(wanted, list) else [wanted])]
-    fits = options[0] if len(options) == 1 else lambda value: any(test(value) for test in options)
-    return lambda record: any(map(fits, _at(record, path)))
+
+    def has_one(record: JsonObject) -> bool:
+        values = _at(record, path)
+        return any(any(map(fits, values)) for fits in options)
+
+    return has_one
 
 
 def _at(record: JsonObject, path: list[str]) -> list[Json]:
