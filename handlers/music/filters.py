@@ -99,7 +99,7 @@ def _under(value: Json, path: list[str]) -> list[Json]:
         value, path = value.get(path[0]), path[1:]
     if not isinstance(value, list):
         return [] if path or value is None else [value]
-    found = []
+    found: list[Json] = []
     for item in value:
         found += [item] if isinstance(item, str) and not path else _under(item, path)
     return found
