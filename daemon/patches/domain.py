@@ -16,7 +16,7 @@ from daemon.patches.service import MaxService
 from daemon.tools import Tool, gathered_write, query, task, write
 from handlers.patches import devices, editing, from_max, integrity, mapping, queries
 from handlers.patches.draft import find_device
-from handlers.patches.wording import wording
+from handlers.patches.wording import action_wording, wording
 from handlers.state import Decision, State
 from projections.patches.drawing import both_views, drawing
 from projections.patches.files import FOLDER, SUFFIXES, PatchFiles, decoded, export_patch
@@ -182,6 +182,7 @@ DOMAIN = Domain(
     ),
     files=Files(PatchFiles(), lambda config: {FOLDER: FOLDER}, _involved),
     wording=wording,
+    action_wording=action_wording,
     check=integrity.check,
     diagnose=diagnose,
     scene=scene,

@@ -1,9 +1,11 @@
-"""Changes to devices, a line each."""
+"""Changes to devices, and what was done in Max, a line each."""
 
-from handlers.history.wording import describe
+from handlers.history.wording import describe, plain_action_wording
 from handlers.patches.model import BOX, CORD, parameter_of
-from schemas.changes import Change, JsonObject
+from handlers.patches.text import text_of
+from schemas.changes import Change, JsonObject, LoggedEvent
 from schemas.errors import shortened
+from schemas.patches.events import DeviceOpened, MessageSent
 
 _UNSAID = ("numinlets", "numoutlets", "outlettype", "saved_attribute_attributes")
 
@@ -22,6 +24,17 @@ def wording(change: Change) -> str:
         verb = "created" if before is None else "removed"
         return f"{label}: {verb} [{shortened(label_of((before or after)['box']), 60)}]"
     return describe(label, Change(change.subject, _flat(before), _flat(after)))
+
+
+def action_wording(event: LoggedEvent) -> str:
+    """The log knows what was asked for, and not whether Max was there to get it."""
+    details = event.details
+    if event.name == DeviceOpened.__name__:
+        return f"device {details['device']}: reopened"
+    if event.name == MessageSent.__name__:
+        said = shortened(" ".join(text_of(details["message"]).split()), 100)
+        return f"{details['device']} {details['id']}: message [{said}]"
+    return plain_action_wording(event)
 
 
 def label_of(box: JsonObject) -> str:
