@@ -24,7 +24,7 @@ _LISTED = 20
 # The commands that Max can veto. An import or an undo stands, with what Max lacks marked.
 _LIVE_TOOLS = {command.tool() for command in commands.DeviceWrite.__subclasses__()}
 _OWN_TOOLS = {commands.RecordMaxEdits.tool()}
-_WILL_CATCH_UP = "It is recorded, and Backline's bridge will build it when it answers."
+_WILL_CATCH_UP = "It is recorded, and reaches Max once the bridge answers."
 
 
 def _undelivered(reason: str) -> JsonObject:

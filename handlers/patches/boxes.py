@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from handlers.patches import reference
+from handlers.patches import parameters, reference
 from handlers.patches.model import (
     SUBPATCHERS,
     WORDY,
@@ -29,15 +29,13 @@ STRUCTURE = frozenset(
     {"id", "maxclass", "numinlets", "numoutlets", "outlettype", "varname", "patcher"}
 )
 
-_FLOAT_TYPE, _ENUM_TYPE = 0, 2
 _ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][\w.]{0,63}", re.ASCII)
-_PARAMETER_ATTRIBUTES = [
-    f"parameter_{name}"
-    for name in (
-        *("enable", "longname", "shortname", "type", "range", "mmin", "mmax", "enum", "initial"),
-        *("initial_enable", "unitstyle", "units", "exponent", "steps", "invisible", "modmode"),
-    )
-]
+# What people call the range of a Live control.
+_RANGE_WORDS = {
+    "range": "parameter_range",
+    **dict.fromkeys(("min", "minimum"), "parameter_mmin"),
+    **dict.fromkeys(("max", "maximum"), "parameter_mmax"),
+}
 _SIZES = {
     **dict.fromkeys(("toggle", "button", "led"), (24, 24)),
     **dict.fromkeys(("inlet", "outlet"), (30, 30)),
@@ -150,7 +148,8 @@ def _shell(id: str, maxclass: str, typed: str, text: str | None) -> JsonObject:
     if outlets:
         name = class_of(box)
         signal = "multichannelsignal" if name.startswith("mc.") else "signal"
-        box["outlettype"] = [signal * reference.gives_signal(name, n) for n in range(outlets)]
+        signals = (reference.gives_signal(name, n, outlets) for n in range(outlets))
+        box["outlettype"] = [signal * is_signal for is_signal in signals]
     if text is None:
         width, height = _SIZES.get(maxclass, _SIZE_OF_OTHERS)
     else:
@@ -164,15 +163,15 @@ def _first_parameter(id: str, name: str) -> JsonObject:
     parameter: JsonObject = {"parameter_longname": id, "parameter_shortname": label}
     if name == "live.gain~":
         decibels = {"parameter_mmin": -70.0, "parameter_mmax": 6.0, "parameter_unitstyle": 4}
-        return parameter | {"parameter_type": _FLOAT_TYPE} | decibels
+        return parameter | {"parameter_type": parameters.FLOAT} | decibels
     if name in RANGED:
-        return parameter | {"parameter_type": _FLOAT_TYPE, "parameter_unitstyle": 1}
+        return parameter | {"parameter_type": parameters.FLOAT, "parameter_unitstyle": 1}
     return parameter | _choices(["off", "on"] if name in SWITCHES else ["one", "two", "three"])
 
 
 def _choices(items: Sequence[Atom]) -> JsonObject:
     return {
-        "parameter_type": _ENUM_TYPE,
+        "parameter_type": parameters.ENUM,
         "parameter_enum": [str(item) for item in items],
         "parameter_mmax": len(items) - 1,
     }
@@ -218,19 +217,22 @@ def with_attributes(
     id: str, box: JsonObject, attributes: JsonObject, remarks: Remarks
 ) -> JsonObject:
     """None resets an attribute."""
-    name = class_of(box)
+    name, is_span_changed = class_of(box), False
     for given, value in attributes.items():
         key = given.removeprefix("@")
         key = key[1:] if key.startswith("_parameter_") else key
-        key = "parameter_range" if key == "range" and name in RANGED else key
+        key = _RANGE_WORDS.get(key, key) if name in RANGED else key
         value = _checked_attribute(box, key, value)
         _warn_if_unknown(id, box, key, remarks)
         if box["maxclass"] == "newobj" and key not in reference.box_attributes() and key not in box:
             box = _with_typed_attribute(id, box, key, value)
-        elif key in _PARAMETER_ATTRIBUTES and key != "parameter_enable":
-            box = _with_parameter(box, _parameter_keys(name, key, value))
+        elif key in parameters.ATTRIBUTES and key != "parameter_enable":
+            box = _with_parameter(box, _parameter_keys(box, key, value))
+            is_span_changed |= key in parameters.SPAN
         else:
-            box = _without_nulls(box | {key: value})
+            box = _without_nulls(box | {key: _as_its_type(id, name, key, value, remarks)})
+    if is_span_changed and name in LIVE_CONTROLS:
+        remarks.warnings += parameters.span_warnings(id, parameter_of(box))
     if attributes.get("presentation") and "presentation_rect" not in box:
         box = placed(box, rect_of(box), "presentation_rect")
     return box
@@ -271,11 +273,30 @@ def _warn_if_unknown(id: str, box: JsonObject, key: str, remarks: Remarks) -> No
     entry = reference.entry_for(name)
     if entry is None or key in box or key.startswith("bgfillcolor_"):
         return
-    known = [*entry.attributes, *reference.box_attributes(), *_PARAMETER_ATTRIBUTES]
+    known = [*entry.attributes, *reference.box_attributes(), *parameters.ATTRIBUTES]
     if key not in known:
         close = nearest(key, known)
         hint = f" Did you mean {close}?" if close else ""
         remarks.warnings.append(f"{id}: Max's reference has no attribute {key} for {name}.{hint}")
+
+
+def _as_its_type(id: str, name: str, key: str, value: Json, remarks: Remarks) -> Json:
+    """Max ignores a word where it expects a number."""
+    entry = reference.entry_for(name)
+    note = (entry and entry.attributes.get(key)) or reference.box_attributes().get(key)
+    if note is None or note.type not in ("int", "float") or value is None:
+        return value
+    if not are_numbers(numbers := _numbers_in(value)) and not are_numbers([numbers]):
+        remarks.warnings.append(f"{id}: {key} takes a number, not a word: {note.summary}.")
+        return value
+    return numbers
+
+
+def _numbers_in(value: Json) -> Json:
+    """Callers are told to write whole floats as strings."""
+    if isinstance(value, list):
+        return [*map(_numbers_in, value)]
+    return atom_of(value) if isinstance(value, str) else value
 
 
 def _with_typed_attribute(id: str, box: JsonObject, key: str, value: Json) -> JsonObject:
@@ -288,17 +309,20 @@ def _with_typed_attribute(id: str, box: JsonObject, key: str, value: Json) -> Js
     return retyped(id, box, " ".join(words), True, Remarks())
 
 
-def _parameter_keys(name: str, key: str, value: Json) -> JsonObject:
-    if key == "parameter_enum" or (key == "parameter_range" and name in CHOOSERS):
+def _parameter_keys(box: JsonObject, key: str, value: Json) -> JsonObject:
+    if key == "parameter_enum" or (key == "parameter_range" and class_of(box) in CHOOSERS):
         if not isinstance(value, list) or not value:
             raise invalid(f"{key} is a list of the items to choose from.", f"attrs.{key}", value)
         return _choices(value)
+    if key not in ("parameter_longname", "parameter_shortname", "parameter_units"):
+        value = _numbers_in(value)
     if key == "parameter_range":
         if not are_numbers(value) or len(value) != 2 or value[0] >= value[1]:
             raise invalid("A range is [min, max], with min below max.", f"attrs.{key}", value)
         return {"parameter_mmin": float(value[0]), "parameter_mmax": float(value[1])}
-    if key == "parameter_initial" and value is not None:
-        return {key: value if isinstance(value, list) else [value], "parameter_initial_enable": 1}
+    value = parameters.setting(key, value, parameter_of(box).get("parameter_enum"))
+    if key == "parameter_initial":
+        return {key: value, "parameter_initial_enable": None if value is None else 1}
     return {key: value}
 
 

@@ -16,6 +16,7 @@ from handlers.patches.model import (
     cords_at,
     inside,
     is_subpatcher,
+    parameter_name_of,
     parent_of,
     port_counts,
     port_objects,
@@ -132,6 +133,19 @@ class Draft:
                 'subpatcher. Create one with class "p" first.'
             )
             raise Refusal("not_found", message, field=field, value=id)
+
+    @cached_property
+    def _parameter_holders(self) -> dict[str, str]:
+        return {parameter_name_of(value["box"]): id for id, value in boxes_in(self.group)}
+
+    def claim_parameter(self, id: str, box: JsonObject, field: str) -> None:
+        """Refuse a name that is taken: Max would rename one of the two, and automation be lost."""
+        name, old = parameter_name_of(box), self.group.get(BOX + id)
+        if not name or (old and name == parameter_name_of(old["box"])):
+            return
+        if (holder := self._parameter_holders.setdefault(name, id)) != id:
+            message = f"{holder} is already the parameter {name!r}, and names must be unique."
+            raise Refusal("conflict", message, field=field, value=name)
 
     def holds_objects(self, id: str) -> bool:
         return BOX + id in self.group and is_subpatcher(self.group[BOX + id]["box"])

@@ -34,6 +34,10 @@ from schemas.patches.limits import BATCH, TEXT_LENGTH
 
 _Z_PREFIX = re.compile(r"([0-9]{1,9})_")
 _Z_WITHOUT_PREFIX = 50
+_NOT_A_LAYER = -1
+# A gap in the stack that has been halved until it is this narrow is left alone.
+_NARROWEST_GAP = 1e-6
+_PARAMETER_NAME = "attrs.parameter_longname"
 
 
 def create_object(state: State, command: commands.MaxCreateObject, focus: Focus) -> Decision:
@@ -54,7 +58,9 @@ def _made(
 ) -> JsonObject:
     box = new_box(id, wanted.class_, wanted.args, wanted.external, draft.remarks)
     box = placed(box, rect_of(box)._replace(**place))
-    return with_attributes(id, box, wanted.attrs, draft.remarks)
+    box = with_attributes(id, box, wanted.attrs, draft.remarks)
+    draft.claim_parameter(id, box, _PARAMETER_NAME)
+    return box
 
 
 def wire_objects(state: State, command: commands.MaxWireObjects, focus: Focus) -> Decision:
@@ -106,6 +112,7 @@ def update_object(state: State, command: commands.MaxUpdateObject, focus: Focus)
         if old.get("presentation_rect") == old.get("patching_rect"):
             box = placed(box, rect_of(box), "presentation_rect")
     box = with_attributes(id, box, command.attrs, draft.remarks)
+    draft.claim_parameter(id, box, _PARAMETER_NAME)
 
     if is_subpatcher(old) and not is_subpatcher(box) and inside(draft.group, id):
         message = f"{id} is a subpatcher, and its contents would be lost. Remove it instead."
@@ -166,11 +173,12 @@ def create_ui(state: State, command: commands.BatchCreateUi, focus: Focus) -> De
     _check_batch("layers", command.layers)
     draft = Draft.of(state, command.device_name, focus)
     stack = sorted(
-        (value["order"], z_of(id) if value["box"].get("presentation") else -1)
+        (value["order"], z_of(id) if value["box"].get("presentation") else _NOT_A_LAYER)
         for id, value in boxes_in(draft.group)
     )
     layers = sorted(enumerate(command.layers), key=lambda numbered: z_of(numbered[1].name))
-    above = 0
+    panels = [n for n, (_, layer) in enumerate(layers, 1) if layer.class_.endswith("panel")]
+    above = above_layers = 0
     for count, (index, layer) in enumerate(layers, 1):
         with located(f"layers[{index}]"):
             draft.check_new_id(layer.name, "name")
@@ -179,13 +187,24 @@ def create_ui(state: State, command: commands.BatchCreateUi, focus: Focus) -> De
         # It goes behind the earlier layers whose numbers are higher.
         while above < len(stack) and stack[above][1] <= z_of(layer.name):
             above += 1
+            above_layers = above_layers if stack[above - 1][1] == _NOT_A_LAYER else above
+        # A panel would hide the patch's own objects, so it goes behind them, with all below it.
+        place = above
+        if panels and count <= panels[-1] and above_layers < above:
+            low, high = _gap(stack, above_layers)
+            place = above_layers if high - low > _NARROWEST_GAP else above
         order: float = draft.next_order()
-        if above < len(stack):
-            high = stack[above][0]
-            low = stack[above - 1][0] if above else high - 1
+        if place < len(stack):
+            low, high = _gap(stack, place)
             order = low + (high - low) * count / (len(layers) + 1)
         draft.set_box(layer.name, box | shown | box, order=order)
     return draft.decision(events.ObjectsCreated, created=len(layers))
+
+
+def _gap(stack: Sequence[tuple[float, int]], place: int) -> tuple[float, float]:
+    """The orders between which a box lies just behind the one at this place."""
+    high = stack[place][0]
+    return stack[place - 1][0] if place else high - 1, high
 
 
 def build_patch(state: State, command: commands.BuildPatch, focus: Focus) -> Decision:

@@ -1,5 +1,6 @@
 """What must hold of a device however it came about, checked when history is stepped through."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from handlers.patches.devices import are_alike
@@ -8,9 +9,11 @@ from handlers.patches.model import (
     CORD,
     DEVICE,
     Cord,
+    boxes_in,
     cords_at,
     inside,
     is_subpatcher,
+    parameter_name_of,
     parent_of,
     port_counts,
 )
@@ -55,10 +58,27 @@ def check(before: State, after: State, changes: Sequence[Change]) -> None:
                 if other != device and are_alike(other, device):
                     message = f"The devices {device} and {other} would share one file."
                     raise Refusal("conflict", message, subject=[other, DEVICE])
+        _check_parameter_names(device, old, new, own)
         found = faults(new, _affected(new, own))
         for name in sorted(found.keys() - faults(old, found).keys()):
             message = f"In {device}, the {name.replace(BOX, 'object ', 1)} needs {found[name]}."
             raise Refusal("conflict", message, subject=[device, name])
+
+
+def _check_parameter_names(device: str, old: Group, new: Group, changes: Sequence[Change]) -> None:
+    named = {
+        parameter_name_of(change.after["box"]): change.subject.name
+        for change in changes
+        if change.after and "box" in change.after
+    }
+    # A device that comes back as a whole comes back as it was.
+    if not old or not any(named):
+        return
+    were, are = (Counter(parameter_name_of(v["box"]) for _, v in boxes_in(g)) for g in (old, new))
+    for name, subject in named.items():
+        if name and are[name] > max(were[name], 1):
+            message = f"In {device}, two controls would be the parameter {name!r}."
+            raise Refusal("conflict", message, subject=[device, subject])
 
 
 def _affected(group: Group, changes: Sequence[Change]) -> Iterable[str]:

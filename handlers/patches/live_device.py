@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from handlers.patches.model import DEVICE, boxes_in, class_of, is_subpatcher, parameter_of, rect_of
 from handlers.state import Group
 from schemas.changes import JsonObject
+from schemas.errors import shortened
 
 HEIGHT = 169.0
+_SPARE_WIDTH = 60
 
 # Max counts seconds from 1904. A fixed date keeps an export a function of the log alone.
 _DATE = 3_818_448_000
@@ -41,8 +43,23 @@ def live_warnings(group: Group, device_type: str) -> list[str]:
         v["box"] for id, v in boxes_in(group) if "/" not in id and v["box"].get("presentation")
     ]
     bottom = max((sum(rect_of(box, "presentation_rect")[1::2]) for box in faces), default=0)
-    if bottom > HEIGHT + 1 and "origin" not in group[DEVICE]:
-        warnings.append(f"Its presentation is {bottom:g} px high, and Live shows {HEIGHT:g}.")
+    right = max((sum(rect_of(box, "presentation_rect")[::2]) for box in faces), default=0)
+    patcher = group[DEVICE]["file"]["patcher"]
+    # A device that came from Live has its own size, and may hide things beyond it on purpose.
+    if faces and not patcher.get("project"):
+        width = rect_of(patcher, "rect").width
+        if bottom > HEIGHT + 1:
+            warnings.append(f"Its presentation is {bottom:g} px high, and Live shows {HEIGHT:g}.")
+        if not width - _SPARE_WIDTH <= right <= width + 1:
+            warnings.append(
+                f"Its presentation is {right:g} px wide, and Live shows {width:g}. "
+                "To change that, call init_device again with a width."
+            )
+    if scripts := [id for id, value in boxes_in(group) if "script" in value]:
+        warnings.append(
+            f"The script of {shortened(', '.join(scripts))} is not inside the device. "
+            "Freeze the device in Max before you share it."
+        )
     return warnings
 
 

@@ -3,13 +3,13 @@
 import re
 from itertools import count, pairwise
 
-from handlers.patches import reference
+from handlers.patches import parameters, reference
 from handlers.patches.boxes import LIVE_CONTROLS, invalid, new_box, placed, with_attributes
 from handlers.patches.draft import Draft
-from handlers.patches.model import BOX, Cord, boxes_in, class_of, parameter_of, parent_of, rect_of
+from handlers.patches.model import BOX, Cord, boxes_in, class_of, parent_of, rect_of
 from handlers.patches.signals import signal_warnings
 from handlers.state import Decision, State
-from schemas.errors import Refusal, nearest, shortened
+from schemas.errors import nearest, shortened
 from schemas.patches.commands import MapLiveApi
 from schemas.patches.events import Focus, ParameterMapped
 from schemas.patches.limits import NAME_LENGTH
@@ -52,7 +52,7 @@ def _expose(draft: Draft, command: MapLiveApi) -> Decision:
     id, box = command.object_id, draft.box(command.object_id)
     bracketed = _BRACKETED.fullmatch(command.parameter)
     name, kind = (bracketed[1] if bracketed else command.parameter).strip(), class_of(box)
-    if not name or len(name) > NAME_LENGTH or not name.isprintable():
+    if not parameters.is_usable_name(name):
         message = f"A parameter's name has 1 to {NAME_LENGTH} printable characters."
         raise invalid(message, "parameter", name)
     if command.property != "value" or command.mode:
@@ -63,16 +63,14 @@ def _expose(draft: Draft, command: MapLiveApi) -> Decision:
     if box["maxclass"] == "newobj" or not (can_be or "parameter_enable" in box):
         message = f"{id} is a {kind}, which Live cannot automate. Map a live.dial that feeds it."
         raise invalid(message, "objectId", id)
-    for other, value in boxes_in(draft.group):
-        if other != id and parameter_of(value["box"]).get("parameter_longname") == name:
-            message = f"{other} is already the parameter {name!r}, and names must be unique."
-            raise Refusal("conflict", message, field="parameter", value=name)
     if bracketed:
         draft.remarks.notes.append(
             f"{command.parameter} is not a Live path, so {id} became the parameter {name!r}."
         )
     names = {"parameter_longname": name, "parameter_shortname": name, "parameter_invisible": None}
-    draft.set_box(id, with_attributes(id, box, names, draft.remarks))
+    box = with_attributes(id, box, names, draft.remarks)
+    draft.claim_parameter(id, box, "parameter")
+    draft.set_box(id, box)
     return draft.decision(ParameterMapped, parameter=command.parameter, automatable_as=name)
 
 

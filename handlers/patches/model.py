@@ -86,6 +86,13 @@ def parameter_of(box: JsonObject) -> JsonObject:
     return parameter if isinstance(parameter, dict) else {}
 
 
+def parameter_name_of(box: JsonObject) -> str:
+    """Its name in Live, or "" if it is no parameter."""
+    return (
+        str(parameter_of(box).get("parameter_longname", "")) if box.get("parameter_enable") else ""
+    )
+
+
 def boxes_in(group: Group) -> Iterator[tuple[str, JsonObject]]:
     """Each id with its subject's value."""
     return ((name[len(BOX) :], value) for name, value in group.items() if name.startswith(BOX))

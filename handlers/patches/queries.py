@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from handlers.paging import page
-from handlers.patches import reference
-from handlers.patches.boxes import STRUCTURE, invalid
+from handlers.patches import parameters, reference
+from handlers.patches.boxes import LIVE_CONTROLS, STRUCTURE, invalid
 from handlers.patches.draft import Draft
 from handlers.patches.model import (
     BOX,
@@ -25,6 +25,7 @@ from schemas.errors import Refusal, shortened
 from schemas.patches.commands import DescribeMaxObject, GetPatch
 
 _LISTED = 100
+_NOTHING_FOUND = 'Most effects are built from parts. Search for one, such as "delay" or "filter".'
 
 
 def get_patch(state: State, read: GetPatch, device: str, pending: Mapping[str, str]) -> JsonObject:
@@ -98,7 +99,8 @@ def describe_max_object(_: State, read: DescribeMaxObject) -> JsonObject:
         if not (read.query or "").strip():
             raise invalid("Give a name to look up, or a query to search for.", "name")
         found = [{"name": n, "digest": e.digest} for n, e in reference.search(read.query or "")]
-        return page("matches", found, read.limit, read.cursor)
+        advice = {} if found else {"notes": [_NOTHING_FOUND]}
+        return page("matches", found, read.limit, read.cursor) | advice
 
     name = text.split()[0]
     if (entry := reference.entry_for(name)) is None:
@@ -108,21 +110,19 @@ def describe_max_object(_: State, read: DescribeMaxObject) -> JsonObject:
         first = next(iter(close), None)
         raise Refusal("not_found", message, field="name", value=shortened(name), suggestion=first)
     inlets, outlets = reference.ports_for(text)
+    attributes = {key: note.summary for key, note in [*entry.attributes.items()][:_LISTED]}
+    # The reference lists gestures, such as (mouse), among the messages.
+    messages = [(key, note) for key, note in entry.methods.items() if not key.startswith("(")]
     return {
         "name": name,
-        "digest": entry.digest,
-        "description": shortened(entry.description, 1500),
+        "digest": entry.digest.replace(reference.BLANK, ""),
+        "description": shortened(entry.description.replace(reference.BLANK, ""), 1500),
         "inlet_count": inlets,
         "outlet_count": outlets,
-        "inlets": [_note(port) for port in entry.inlets[:inlets]],
-        "outlets": [_note(port) for port in entry.outlets[:outlets]],
-        "arguments": [f"{note.name}: {_note(note)}" for note in entry.objargs],
-        "attributes": {key: _note(note) for key, note in [*entry.attributes.items()][:_LISTED]},
-        "messages": {key: note.digest for key, note in [*entry.methods.items()][:_LISTED]},
+        "inlets": [port.summary for port in entry.inlets[:inlets]],
+        "outlets": [port.summary for port in entry.outlets[:outlets]],
+        "arguments": [f"{a.name}: {a.summary}" for a in entry.objargs if a.name != "OBJARG_NAME"],
+        "attributes": attributes | (parameters.GUIDE if name in LIVE_CONTROLS else {}),
+        "messages": {key: note.summary for key, note in messages[:_LISTED]},
         "see_also": entry.seealso,
     }
-
-
-def _note(note: reference.Note) -> str:
-    is_typed = note.type and not note.type.endswith("_TYPE")
-    return f"{note.digest} ({note.type})" if is_typed else note.digest

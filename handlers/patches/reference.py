@@ -16,8 +16,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from handlers.patches.model import SCRIPTS, SUBPATCHERS
+from handlers.patches.parameters import numbered
 from handlers.patches.text import split_attributes, words_of
 from schemas.errors import shortened
+
+# Where the reference has nothing to say.
+BLANK = "TEXT_HERE"
+_MOST_CHOICES = 12
 
 
 class Note(Struct, frozen=True):
@@ -26,6 +31,22 @@ class Note(Struct, frozen=True):
     name: str = ""
     type: str = ""
     digest: str = ""
+    size: str = ""
+    units: str = ""
+    enumlist: "tuple[Note, ...]" = ()
+
+    @property
+    def summary(self) -> str:
+        """Its digest and what it takes, without the blanks that the reference never filled."""
+        kind = "" if self.type.endswith("_TYPE") else self.type
+        if kind in ("int", "float") and self.size in ("2", "3", "4"):
+            kind = f"{self.size} {kind}s"
+        if choices := [choice.name for choice in self.enumlist[:_MOST_CHOICES]]:
+            is_by_number = kind == "int" and not choices[0].lstrip("-")[:1].isdigit()
+            kind = numbered(choices) if is_by_number else ", ".join(choices)
+            kind += ", ..." * (len(self.enumlist) > _MOST_CHOICES)
+        takes = ", ".join(filter(None, (kind, self.units)))
+        return f"{self.digest.replace(BLANK, '')} {takes and f'({takes})'}".strip()
 
 
 class Entry(Struct, frozen=True):
@@ -97,6 +118,26 @@ _OPEN_WITH_ARGUMENTS = _names(
     "array.routepass bucket buddy cycle decode grab jit.pack jit.unpack mpeformat mtr router "
     "string.sprintf string.withpass jit.expr live.gain~ stash~"
 )
+# Their outlets give signals, though the reference names no type.
+_SIGNAL_SOURCES = _names(
+    "chucker~ cosh~ cosx~ gen~ gen.codebox~ overdrive~ phasewrap~ poltocar~ sfizz~ sinh~ sinx~ "
+    "sync~ tanh~ tanx~"
+)
+# From this outlet on they give messages, whatever the reference says.
+_FIRST_CONTROL_OUTLET = {"gain~": 1, "sync~": 1, "vst~": 2, "zigzag~": 2}
+# What musicians search for, where the reference uses other words.
+_ALSO_CALLED = {
+    "cycle~": _names("lfo oscillator tremolo vibrato"),
+    "phasor~": _names("lfo"),
+    "*~": _names("amplifier gain tremolo vca volume"),
+    "tapin~": _names("chorus echo feedback flanger"),
+    "tapout~": _names("chorus echo feedback flanger"),
+    "tanh~": _names("distortion saturation"),
+    "degrade~": _names("bitcrush bitcrusher"),
+    "live.dial": _names("knob"),
+    "live.slider": _names("fader"),
+    "live.comment": _names("label"),
+}
 _ALSO_DRAWN = _names(
     "v8ui jweb jweb~ chooser crosspatch live.scope~ live.adsrui gridmeter~ multirange jit.pworld "
     "mc.ezadc~ mc.ezdac~ mc.gain~ live.toggle messageview"
@@ -192,16 +233,21 @@ def ports_for(text: str) -> tuple[int | None, int | None]:
     return inlets or usual[0], outlets or usual[1]
 
 
-def _port(ports: tuple[Note, ...], index: int) -> Note:
-    return ports[min(index, len(ports) - 1)] if ports else Note()
-
-
-def gives_signal(name: str, outlet: int) -> bool:
-    entry = entry_for(name)
-    if entry is None or not name.endswith("~"):
+def gives_signal(name: str, outlet: int, outlets: int | None = None) -> bool:
+    """`outlets` is how many the box has, if that is known."""
+    entry, single = entry_for(name), name.removeprefix("mc.")
+    if entry is None or not entry.outlets or not name.endswith("~"):
         return False
-    port = _port(entry.outlets, outlet)
-    return "signal" in port.type.lower() or port.digest.lower().startswith("(signal)")
+    if outlet >= _FIRST_CONTROL_OUTLET.get(single, outlet + 1):
+        return False
+    # Arguments add channels at the left, and the last outlet stays what it is.
+    if outlets not in (None, len(entry.outlets)):
+        outlet = -1 if outlet and outlet + 1 == outlets else 0
+    port = entry.outlets[min(outlet, len(entry.outlets) - 1)]
+    said = port.digest.lower()
+    if said.startswith(("bang", "dumpout")):
+        return False
+    return single in _SIGNAL_SOURCES or "signal" in port.type.lower() or said.startswith("(signal)")
 
 
 def is_control_only(name: str, inlet: int) -> bool:
@@ -229,6 +275,7 @@ def search(query: str) -> list[tuple[str, Entry]]:
         summary, prose = f"{entry.digest} {entry.category}".lower(), entry.description.lower()
         scores = [
             8 * (word in (name, name.rstrip("~")))
+            + 6 * (word in _ALSO_CALLED.get(name, ()))
             + 3 * (word in name)
             + 3 * (word in summary)
             + (word in prose)

@@ -10,7 +10,7 @@ from handlers.state import Group
 from schemas.errors import shortened
 
 # These delay by a whole signal vector, or may hide something that does. delay~ does not: it can
-# delay by nothing, so Max will not compile a loop through it.
+# delay by less, so its output cannot be fed back to its input.
 _BREAK_LOOPS = frozenset({"tapin~", "tapout~", "mc.tapin~", "mc.tapout~", "bpatcher", *SUBPATCHERS})
 _FOLLOWED_ONE_BY_ONE = 6
 
@@ -33,9 +33,11 @@ def signal_warnings(group: Group, added: Iterable[Cord]) -> list[str]:
         if reference.is_control_only(name := _class_at(group, cord.dest), cord.inlet)
     ]
     if loop := _loop_through(group, signals):
+        has_delay = any(_class_at(group, id).removeprefix("mc.") == "delay~" for id in loop)
         warnings.append(
-            f"{shortened(' -> '.join(loop), 300)} is a signal loop with no delay, which stops "
-            "Max's audio. Put tapin~ and tapout~, or send~ and receive~, in it, and not delay~."
+            f"{shortened(' -> '.join(loop), 300)} is a signal loop, which stops Max's audio. "
+            + "delay~ cannot be fed back. " * has_delay
+            + "Put tapin~ and tapout~, or send~ and receive~, in it."
         )
     return warnings
 

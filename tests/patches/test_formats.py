@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handlers.patches import devices, integrity, reference
+from handlers.patches.boxes import Remarks, new_box
 from handlers.patches.document import document_of, subjects_of
 from handlers.patches.model import boxes_in, class_of, cords_in, is_subpatcher, port_counts
 from handlers.patches.signals import signal_warnings
@@ -109,6 +110,10 @@ def test_no_real_cord_is_refused_or_warned_of(name):
     for _, value in boxes_in(group):
         box = value["box"]
         assert reference.is_drawn(class_of(box)) == (box["maxclass"] != "newobj"), class_of(box)
+        typed = box["text"] if box["maxclass"] == "newobj" else class_of(box)
+        ours = new_box("x", typed, (), True, Remarks()).get("outlettype", ())
+        for our, saved in zip(ours, box.get("outlettype", ()), strict=False):
+            assert ("signal" in our) == ("signal" in saved) or typed == "inlet", typed
 
 
 def test_an_encrypted_device_is_refused_as_such():
@@ -124,7 +129,7 @@ def test_a_new_device_exports_as_live_expects(classes, tag):
     device = Device()
     for name in classes:
         device.create(name, name)
-    dial = {"name": "30_Rate", "class": "live.dial", "x": 0, "y": 0, "width": 44, "height": 48}
+    dial = {"name": "30_Rate", "class": "live.dial", "x": 540, "y": 0, "width": 44, "height": 48}
     device.do("ui", layers=[dial])
     made = exported(device, "x.amxd")
     data, patcher = made.data, json.loads(made.data[32:-1])["patcher"]
@@ -136,6 +141,19 @@ def test_a_new_device_exports_as_live_expects(classes, tag):
     assert patcher["project"]["amxdtype"] == int.from_bytes(tag)
     assert patcher["parameters"] == {patcher["boxes"][0]["box"]["id"]: ["30_Rate", "Rate", 0]}
     assert "warnings" not in made.reply
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "said"),
+    [(260, 169, "260 px wide, and Live shows 600"), (700, 169, "700 px wide"), (600, 400, "high")],
+)
+def test_an_export_says_when_the_face_does_not_fit_the_device(width, height, said):
+    device = Device()
+    device.create("out", "midiout")
+    panel = {"name": "back", "class": "panel", "x": 0, "y": 0, "width": width, "height": height}
+    device.do("ui", layers=[panel])
+    (warning,) = exported(device, "x.amxd").reply["warnings"]
+    assert said in warning
 
 
 def test_reading_our_own_file_back_changes_only_what_was_edited():

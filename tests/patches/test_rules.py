@@ -4,9 +4,9 @@ from itertools import combinations, pairwise
 
 import pytest
 
-from handlers.patches import from_max, integrity, queries
+from handlers.patches import devices, from_max, integrity, queries
 from handlers.patches.model import parameter_of, rect_of
-from handlers.patches.wording import wording
+from handlers.patches.wording import action_wording, wording
 from handlers.state import EMPTY
 from schemas.patches import commands
 from tests.patches.device import Device, refusal
@@ -86,6 +86,16 @@ def test_layers_stack_by_prefix_even_across_batches():
         (lambda d: d.create("x", "gate 99999999"), "limit_exceeded", "args", "ports"),
         (lambda d: d.create("x", "comment", args=["x" * 9000]), "limit_exceeded", "text", "8,000"),
         (lambda d: d.create("x", "live.dial 5 1"), INVALID, "attrs.parameter_range", "min"),
+        *(
+            (lambda d, a=attrs: d.create("x", "live.dial", attrs=a), INVALID, f"attrs.{key}", said)
+            for attrs, key, said in [
+                ({"parameter_mmin": 200}, "parameter_range", "[200, 127]"),
+                ({"parameter_mmax": "loud"}, "parameter_mmax", "a number"),
+                ({"parameter_unitstyle": "hertz"}, "parameter_unitstyle", "3 Hz"),
+                ({"parameter_type": 7}, "parameter_type", "0 float"),
+                ({"parameter_longname": ""}, "parameter_longname", "a name"),
+            ]
+        ),
         (lambda d: d.wire("osk", "gain"), "not_found", "sourceId", "Did you mean 'osc'"),
         (lambda d: d.wire("osc", "gain", outlet=1), INVALID, "outlet", "only outlet 0"),
         (lambda d: d.wire("osc", "gain", inlet=2), INVALID, "inlet", "inlets 0 to 1"),
@@ -185,6 +195,31 @@ def test_a_signal_loop_is_warned_of_unless_it_is_delayed(device):
     assert "signal loop" in device.wire("gain", "gain", inlet=1)["warnings"][0]
 
 
+@pytest.mark.parametrize("name", ["delay~", "tanh~", "overdrive~", "gen~"])
+def test_feedback_needs_more_than_these(device, name):
+    device.create("fx", name)
+    device.wire("gain", "fx")
+    (warning,) = device.wire("fx", "gain")["warnings"]
+    assert "signal loop" in warning
+    assert ("delay~ cannot be fed back" in warning) == (name == "delay~")
+
+
+@pytest.mark.parametrize(
+    ("typed", "outlet", "is_signal"),
+    [
+        ("line~", 1, False),
+        ("gain~", 1, False),
+        ("zigzag~", 2, False),
+        ("matrix~ 3 3", 2, True),
+        ("matrix~ 1 1", 1, False),
+    ],
+)
+def test_an_audio_objects_messages_are_not_taken_for_signals(device, typed, outlet, is_signal):
+    device.create("source", typed)
+    device.create("shown", "print")
+    assert ("warnings" in device.wire("source", "shown", outlet)) == is_signal
+
+
 def test_a_long_signal_loop_is_found(device):
     ids = ["gain", *(f"n{number}" for number in range(30))]
     cords = [{"sourceId": source, "destId": dest} for source, dest in pairwise(ids)]
@@ -272,6 +307,60 @@ def test_parameter_names_are_unique(device):
     device.do("map", parameter="Rate", objectId="b")
     assert device.box("b")["parameter_enable"] == 1
     assert refusal(device.do, "map", parameter="Rate", objectId="a").code == "conflict"
+    taken, twice = ({"attrs": {"parameter_longname": name}} for name in ("Rate", "Twice"))
+    for refused in (
+        refusal(device.do, "update", id="a", **taken),
+        refusal(device.create, "Rate", "live.dial"),
+        refusal(device.do, "ui", layers=[layer(id, "live.dial", **twice) for id in "cd"]),
+    ):
+        assert "must be unique" in refused.message
+    device.do("update", id="b", x=5, **taken)
+
+
+def test_a_parameter_is_set_in_the_words_that_people_use(device):
+    attrs = {"min": 200, "max": "2000.", "parameter_unitstyle": "hz", "fontsize": "11."}
+    assert "warnings" not in device.create("d", "live.dial", attrs=attrs)
+    saved = parameter_of(device.box("d"))
+    assert [saved[f"parameter_{key}"] for key in ("mmin", "mmax", "unitstyle")] == [200, 2000, 3]
+    assert device.box("d")["fontsize"] == 11
+    device.create("m", "live.menu Sine Saw", attrs={"parameter_initial": "Saw"})
+    assert parameter_of(device.box("m"))["parameter_initial"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("attrs", "said"),
+    [
+        ({"parameter_initial": 440}, "not within 0 to 127"),
+        ({"parameter_type": "int", "parameter_range": [0, 1000]}, "at most 256 values"),
+        ({"appearance": "tiny"}, "1 Tiny"),
+    ],
+)
+def test_a_setting_that_max_would_not_keep_is_warned_of(device, attrs, said):
+    assert said in device.create("d", "live.dial", attrs=attrs)["warnings"][0]
+
+
+def test_panels_do_not_hide_the_objects_that_were_there(device):
+    device.do("ui", layers=[layer("30_a", "live.dial"), layer("00_bg", "live.panel")])
+    device.do("ui", layers=[layer("20_frame"), layer("10_title", "comment")])
+    back_to_front = ["00_bg", "10_title", "20_frame", "osc", "gain", "30_a"]
+    assert [box["varname"] for box in reversed(device.saved())] == back_to_front
+
+
+def test_panels_added_one_by_one_stay_in_order(device):
+    names = [f"10_p{70 - number}" for number in range(70)]
+    for name in names:
+        device.do("ui", layers=[layer(name)])
+    assert [box["varname"] for box in device.saved() if box.get("presentation")] == names[::-1]
+
+
+def test_actions_are_worded_as_changes_are(device):
+    device.do("send", id="gain", message=["set", "two words", 1.0])
+    again = devices.init_device(device.state, command(commands.InitDevice, deviceName="Flutter"))
+    events = [*device.decision.events, *again.events]
+    assert [action_wording(event.logged("patches")) for event in events] == [
+        'Flutter gain: message [set "two words" 1.]',
+        "device Flutter: reopened",
+    ]
 
 
 def test_a_rejected_object_takes_later_cords_with_it_and_nothing_else(device):
@@ -296,6 +385,16 @@ def test_stepping_through_history_cannot_strand_a_cord(device):
     assert "needs outlet 2 of fan" in refused.message
 
 
+def test_stepping_through_history_cannot_double_a_parameters_name(device):
+    device.create("Rate", "live.dial")
+    device.do("map", parameter="Speed", objectId="Rate")
+    back = [change.reversed() for change in device.decision.events[0].changes]
+    integrity.check(device.state, device.state.after(back), back)
+    device.create("other", "live.dial", attrs={"parameter_longname": "Rate"})
+    refused = refusal(integrity.check, device.state, device.state.after(back), back)
+    assert "two controls" in refused.message
+
+
 def test_classes_are_described_and_searched():
     def describe(**arguments):
         return queries.describe_max_object(EMPTY, command(commands.DescribeMaxObject, **arguments))
@@ -304,4 +403,11 @@ def test_classes_are_described_and_searched():
     assert "Frequency" in describe(name="cycle~")["inlets"][0]
     assert describe(query="resonant lowpass")["matches"][0]["name"] == "lores~"
     assert "*~" in [match["name"] for match in describe(query="multiply signals")["matches"]]
+    assert describe(query="tremolo lfo")["matches"][0]["name"] == "cycle~"
+    assert "notes" in describe(query="wah")
+    dial = describe(name="live.dial")
+    assert dial["arguments"] == [] and "TEXT_HERE" not in str(dial)
+    assert dial["attributes"]["textcolor"] == "Text color (4 floats)"
+    assert "3 Hz" in dial["attributes"]["parameter_unitstyle"]
+    assert "samples" in describe(name="delay~")["arguments"][0]
     assert refusal(describe, name="live.panel").details["suggestion"] == "panel"
