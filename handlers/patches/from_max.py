@@ -7,6 +7,7 @@ from handlers.patches.boxes import STRUCTURE, Remarks, is_rect, new_box, retyped
 from handlers.patches.draft import Draft, is_usable_id
 from handlers.patches.integrity import faults
 from handlers.patches.model import BOX, DEVICE, WORDY, Cord, class_of, parent_of
+from handlers.patches.text import is_typed_by_script
 from handlers.state import Decision, State
 from schemas.changes import JsonObject, Subject, same
 from schemas.errors import Refusal
@@ -70,7 +71,8 @@ def _as_seen(old: JsonObject | None, seen: SeenBox) -> JsonObject:
         elif box is not old:
             box = new_box(seen.id, text, (), True, Remarks())
     if name in WORDY and seen.text is not None:
-        box = box | {"text": seen.text}
+        is_ours = name == "message" and is_typed_by_script(seen.text, str(box.get("text", "")))
+        box = box if is_ours else box | {"text": seen.text}
     return box | {
         key: [float(number) for number in value] if is_rect(value) else value
         for key, value in seen.attrs.items()

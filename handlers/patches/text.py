@@ -48,6 +48,11 @@ def has_whole_float(text: str) -> bool:
     return any(isinstance(atom, float) and atom.is_integer() for atom in atoms_of(text))
 
 
+def is_typed_by_script(shown: str, text: str) -> bool:
+    """Whether a message box shows this text as a script would have put it there: 1. as 1."""
+    return atoms_of(shown) == atoms_of(text) and not has_whole_float(shown)
+
+
 def split_attributes(words: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
     """The plain words, and the words after each `@name`."""
     plain: list[str] = []

@@ -47,6 +47,6 @@ def _could_be(seen: SeenBox, box: JsonObject) -> bool:
         return False
     if seen.text is None or (box["maxclass"] != "newobj" and name not in WORDY):
         return could_be_of(box, seen.class_ or "")
-    if name in WORDY:
-        return re.findall(r"\w+", seen.text) == re.findall(r"\w+", text)
+    if name in WORDY and re.findall(r"\w+", seen.text) == re.findall(r"\w+", text):
+        return True
     return atoms_of(seen.text) == atoms_of(text)

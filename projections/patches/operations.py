@@ -109,6 +109,8 @@ def shortfall(value: JsonObject) -> str | None:
         return "A script cannot fill in its embedded contents. The .maxpat has them."
     if box and box["maxclass"] == "message" and not {",", ";"}.isdisjoint(str(box.get("text"))):
         return "A script cannot type a message's commas and semicolons. The .maxpat has them."
+    if box and box["maxclass"] == "message" and has_whole_float(str(box.get("text"))):
+        return "A script types a message's whole floats as integers. The .maxpat has the floats."
     return None
 
 

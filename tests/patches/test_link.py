@@ -99,6 +99,17 @@ def test_each_edit_is_in_max_when_its_reply_says_so(agent, device, max):
     assert agent.call("get_patch")["pending"] == 0
 
 
+def test_a_message_boxs_whole_floats_are_neither_claimed_nor_lost(agent, device, max):
+    texts = {"moved": "1. 100", "still": "1.0 0.50"}
+    for id, text in texts.items():
+        reply = create(agent, id, "message", args=[text])
+        assert not reply["delivered"] and "whole floats" in reply["reason"]
+    with max.closed():
+        max.do("move", f"{device}/moved", 77, 88)
+    eventually(lambda: objects(agent)["moved"]["x"] == 77)
+    assert {id: objects(agent)[id]["text"] for id in texts} == texts
+
+
 def test_a_message_is_sent_once_and_never_on_catching_up(agent, device, shared_studio):
     missed = agent.call("max_send_message", id="osc", message="reset")
     assert not missed["delivered"] and "not be sent later" in missed["reason"]
