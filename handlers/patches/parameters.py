@@ -17,13 +17,14 @@ _NAMED = {
 }
 _NUMBERS = ("mmin", "mmax", "exponent", "steps", "initial_enable", "invisible", "modmode")
 _NAMES = ("longname", "shortname")
+_OTHERS = (
+    *("enable", "range", "enum", "initial", "units"),
+    *("annotation_name", "button_mode", "linknames", "mapping_index"),
+)
 _USUAL_RANGE = (0, 127)
 _MOST_INTEGERS = 255
 
-ATTRIBUTES = tuple(
-    f"parameter_{name}"
-    for name in ("enable", "range", "enum", "initial", "units", *_NAMES, *_NAMED, *_NUMBERS)
-)
+ATTRIBUTES = tuple(f"parameter_{name}" for name in (*_OTHERS, *_NAMES, *_NAMED, *_NUMBERS))
 # The attributes that must agree with one another.
 SPAN = frozenset(
     f"parameter_{name}" for name in ("range", "mmin", "mmax", "enum", "initial", "type")

@@ -1,6 +1,7 @@
 """One patcher's geometry as plain JSON, which both render_patch and the console draw from."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import get_args
 
 from handlers.patches.boxes import are_numbers, invalid
@@ -119,6 +120,9 @@ def _box(group: Group, id: str, key: str) -> JsonObject:
         "port": box["maxclass"][:-3],
         "other": box.get("name") or box["maxclass"],
     }.get(shape)
+    # A box is as wide as its script's name, and the whole path would leave nothing legible.
+    if shape == "object" and (script := group[BOX + id].get("script")):
+        label = f"{class_of(box)} {PurePosixPath(script['path']).name}"
     size, rounded = box.get("fontsize"), box.get("rounded")
     usual_size = 10 if box["maxclass"].startswith("live.") else 12
     drawn = {

@@ -324,6 +324,7 @@ def test_a_parameter_is_set_in_the_words_that_people_use(device):
     assert [saved[f"parameter_{key}"] for key in ("mmin", "mmax", "unitstyle")] == [200, 2000, 3]
     assert device.box("d")["fontsize"] == 11
     device.create("m", "live.menu Sine Saw", attrs={"parameter_initial": "Saw"})
+    assert "warnings" not in device.do("update", id="m", attrs={"parameter_linknames": 1})
     assert parameter_of(device.box("m"))["parameter_initial"] == [1]
 
 

@@ -54,6 +54,8 @@ def test_injection_needs_a_real_file_and_the_log_keeps_its_text(shared_studio, a
     reply = agent.call("inject_engine_code", targetId="engine", filePath=str(script))
     assert (reply["targetId"], reply["file"]) == ("engine", script.as_posix())
     assert agent.call("get_patch")["objects"][0]["text"] == f'v8 "{script.as_posix()}"'
+    drawn = json.loads(shared_studio.cli("call", "get_patch_drawing").stdout)["patching"]
+    assert drawn["boxes"][0]["label"] == "v8 Flutter_Engine.js"
     made = agent.call("export_patch", deviceName="Engine", filePath="exports/Engine.amxd")
     assert "script of engine is not inside" in made["warnings"][-1]
     store = LogStore(shared_studio.workspace.log_file, read_only=True)
