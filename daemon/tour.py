@@ -5,11 +5,12 @@ from pathlib import Path
 
 import msgspec
 from rich.console import Console
+from rich.padding import Padding
 from rich.text import Text
 
 from daemon.mcp.client import StdioClient
 from schemas.changes import Json
-from schemas.errors import Refusal, shortened
+from schemas.errors import Refusal
 
 # The tour touches no real Max, display or port.
 CONFIG = """\
@@ -41,8 +42,9 @@ class Tour:
 
     def call(self, tool: str, /, **arguments: Json) -> Json:
         """Show a call and make it. Use `client.call` for one that need not be shown."""
-        shown = shortened(msgspec.json.encode(arguments).decode(), 110) if arguments else ""
-        self.console.print(Text.assemble("  > ", (tool, "bold cyan"), " ", (shown, "dim")))
+        shown = msgspec.json.encode(arguments).decode() if arguments else ""
+        line = Text.assemble("  > ", (tool, "bold cyan"), " ", (shown, "dim"))
+        self.console.print(line, no_wrap=True, overflow="ellipsis")
         return self.client.call(tool, **arguments)
 
     def refused(self, tool: str, /, **arguments: Json) -> Refusal:
@@ -50,10 +52,13 @@ class Tour:
         try:
             self.call(tool, **arguments)
         except Refusal as refusal:
-            self.console.print(Text(f"    {refusal.code}: {refusal.message}", "yellow"))
+            self._indented(Text(f"{refusal.code}: {refusal.message}", "yellow"))
             return refusal
         raise Refusal("internal_error", f"The tour expected {tool} to be refused, and it was not.")
 
     def show(self, *lines: str) -> None:
         for line in lines:
-            self.console.print(Text(f"    {line}"))
+            self._indented(Text(line))
+
+    def _indented(self, text: Text) -> None:
+        self.console.print(Padding(text, (0, 0, 0, 4), expand=False))

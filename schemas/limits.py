@@ -1,4 +1,4 @@
-"""The limits that hold in every domain. docs/configuration.md lists them."""
+"""The limits that hold in every domain. docs/operations.md lists them."""
 
 MEBIBYTE = 1024 * 1024
 
