@@ -25,11 +25,11 @@ class DeviceWrite(Write, frozen=True, kw_only=True, rename="camel"):
 
 class InitDevice(Write, frozen=True, kw_only=True, rename="camel"):
     """Start a Max device, saved as patches/<deviceName>.maxpat and built live if Max is open. An
-    existing one is reopened as it is. Other patch tools default to the device you last used.
+    existing one is reopened as it is. An optional deviceName defaults to the last one used.
     """
 
     device_name: str
-    width: Annotated[WindowSize | None, doc("Default 600")] = None
+    width: Annotated[WindowSize | None, doc("Its width in Live; default 600")] = None
     height: Annotated[WindowSize | None, doc("Default 400")] = None
 
 
@@ -165,7 +165,7 @@ class MapLiveApi(DeviceWrite, frozen=True, kw_only=True):
     property: str = "value"
     mode: Annotated[
         Literal["remote", "set", "observe"] | None,
-        doc("For a path: modulate (default for value), set, or read from Live"),
+        doc("For a path: remote modulates it (default for value), observe reads it"),
     ] = None
 
 
