@@ -102,7 +102,7 @@ def _mend_fields(given: JsonObject, shape: types.StructType, where: str, noun: s
     fields = {field.encode_name: field for field in shape.fields}
     aliases = getattr(shape.cls, "field_aliases", {})
     mended = {}
-    for key, value in given.items():
+    for key, value in _dotted_keys_moved(given, shape).items():
         name = aliases.get(key, key)
         path = f"{where}.{name}" if where else name
         if name in mended:
@@ -117,6 +117,17 @@ def _mend_fields(given: JsonObject, shape: types.StructType, where: str, noun: s
         else:
             mended[name] = value
     return mended
+
+
+def _dotted_keys_moved(given: JsonObject, shape: types.StructType) -> JsonObject:
+    home = getattr(shape.cls, "dotted_keys_field", None)
+    if not home or not (dotted := {key: value for key, value in given.items() if "." in key}):
+        return given
+    inner = given.get(home) or {}
+    inner = _decoded(inner) if isinstance(inner, str) else inner
+    if not isinstance(inner, dict) or inner.keys() & dotted.keys():
+        return given
+    return {key: given[key] for key in given if key not in dotted} | {home: inner | dotted}
 
 
 def _unknown(noun: str, path: str, suggestion: str | None, known: list[str]) -> Refusal:
