@@ -26,15 +26,19 @@ class VectorTable:
             {"key": pa.string(), "vector": pa.list_(pa.float32(), dimensions)},
             metadata={"model": model},
         )
-        try:
-            self._table = lancedb.connect(folder).open_table(_TABLE)
-            is_usable = self._table.schema.equals(self._schema, check_metadata=True)
-            self.nearest(np.ones(dimensions, np.float32), 1)
-        except Exception:
-            is_usable = False
-        if not is_usable:
+        self._folder = folder
+        if not self.reopen():
             shutil.rmtree(folder, ignore_errors=True)
             self._table = lancedb.connect(folder).create_table(_TABLE, schema=self._schema)
+
+    def reopen(self) -> bool:
+        """Whether what is now on disk can be used."""
+        try:
+            self._table = lancedb.connect(self._folder).open_table(_TABLE)
+            self.nearest(np.ones(self._dimensions, np.float32), 1)
+            return bool(self._table.schema.equals(self._schema, check_metadata=True))
+        except Exception:
+            return False
 
     def keys(self) -> list[str]:
         keys: list[str] = self._table.search().select(["key"]).to_arrow()["key"].to_pylist()

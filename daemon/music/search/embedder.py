@@ -50,12 +50,14 @@ class Embedder:
         """Cosines by key, or None where the model is not used, and what to say about it."""
         if mode == "lexical":
             return None, None
-        # Twice, in case the worker has been killed since it was last used.
+        # Twice, in case the worker has been killed, or has lost its table, since its last use.
         for _ in range(2):
             if self.model != models.NO_MODEL:
                 await self._prepare(mode, report, wait)
             if self._held is None:
-                break
+                if self._error or self.is_busy:
+                    break
+                continue
             with contextlib.suppress(ChildEnded):
                 found = await self._ask(Nearest(text[:_QUERY_CHARACTERS], limit))
                 waiting = len(self._catalogue.by_key.keys() - (self._held or ()))

@@ -18,7 +18,7 @@ from daemon.music.search import models
 from schemas.music.vectors import Answer, Embed, Nearest, Request
 
 if TYPE_CHECKING:
-    from projections.music.vectors import Vectors
+    from projections.music.vectors import Vectors, VectorTable
 
 
 class Model:
@@ -75,17 +75,24 @@ def serve(name: str, table_folder: Path) -> None:
 
     table = VectorTable(table_folder, name, model.dimensions)
     answer(Answer(table.keys()))
-    for line in lines:
-        request = msgspec.json.decode(line, type=Request)
-        if isinstance(request, Nearest):
-            answer(Answer(*table.nearest(model.embed(request.text), request.limit)))
-            continue
-        if isinstance(request, Embed):
-            embed = model.embed_once if request.shared else model.embed
-            table.add(list(request.texts), np.stack([embed(t) for t in request.texts.values()]))
-        else:
-            table.tidy(request.keys)
-        answer(Answer())
+    try:
+        for line in lines:
+            answer(_answer_to(msgspec.json.decode(line, type=Request), model, table))
+    except Exception:
+        # A lost table is no failure to report: this worker ends, and the next one rebuilds it.
+        if table.reopen():
+            raise
+
+
+def _answer_to(request: Request, model: Model, table: "VectorTable") -> Answer:
+    if isinstance(request, Nearest):
+        return Answer(*table.nearest(model.embed(request.text), request.limit))
+    if isinstance(request, Embed):
+        embed = model.embed_once if request.shared else model.embed
+        table.add(list(request.texts), np.stack([embed(t) for t in request.texts.values()]))
+    else:
+        table.tidy(request.keys)
+    return Answer()
 
 
 if __name__ == "__main__":
