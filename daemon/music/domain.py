@@ -7,7 +7,7 @@ from daemon.music.importer import for_import
 from daemon.music.playback import PLAYBACK_TOOLS, clip_as_it_stood
 from daemon.music.service import Music
 from daemon.tools import gathered_write, query, task, write
-from handlers.music import clips, importing, records, songs
+from handlers.music import clips, importing, playing, records, songs
 from handlers.state import State
 from projections.music.files import MusicFiles
 from schemas.commands import Command
@@ -73,6 +73,7 @@ DOMAIN = Domain(
     ],
     files=Files(MusicFiles(), lambda config: {"music": "music"}, _involved),
     wording=records.wording,
+    action_wording=playing.action_wording,
     check=records.check,
     setup=upkeep.setup,
     diagnose=upkeep.diagnose,

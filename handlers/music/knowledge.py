@@ -106,11 +106,24 @@ def query_packs(knowledge: Knowledge, command: QueryPacks) -> JsonObject:
         scores = index.scores(words)
         # So that "909" finds RolandTR909.
         for number, pack in enumerate(packs):
-            if any(word in bank.lower() for word in words for bank in pack.banks if len(word) > 2):
+            if any(_names(words, bank) for bank in pack.banks):
                 scores[number] = scores.get(number, 0) + 0.5
         packs = [packs[number] for number in sorted(scores, key=lambda number: -scores[number])]
+        packs = [_with_named_banks(pack, words) for pack in packs]
     reply = page("packs", [pack.view() for pack in packs], command.limit, command.cursor)
     return reply | {"total_count": len(packs)}
+
+
+def _names(words: list[str], bank: str) -> bool:
+    return any(word in bank.lower() for word in words if len(word) > 2)
+
+
+def _with_named_banks(pack: Pack, words: list[str]) -> Pack:
+    """Whoever asks for one drum machine is spared the other seventy."""
+    general = terms(" ".join([pack.name, *pack.tags]))
+    particular = [word for word in words if word not in general]
+    named = {bank: kit for bank, kit in pack.banks.items() if _names(particular, bank)}
+    return pack._replace(banks=named or pack.banks)
 
 
 def function_info(knowledge: Knowledge, names: Names, command: GetFunctionInfo) -> JsonObject:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from handlers.music import clips, records, songs
 from handlers.paging import page
 from handlers.state import Decision, State
-from schemas.changes import JsonObject
+from schemas.changes import JsonObject, LoggedEvent
 from schemas.errors import Refusal
 from schemas.music.playback import (
     Kind,
@@ -50,6 +50,14 @@ def play(state: State, command: PlaySong, piece: Piece) -> Decision:
 
 def stop(state: State, command: StopSong) -> Decision:
     return Decision([StopRequested()])
+
+
+def action_wording(event: LoggedEvent) -> str:
+    """The log knows what was asked for. Only the reply says whether it was heard."""
+    if event.name == StopRequested.__name__:
+        return "asked the console to stop playing"
+    kind = "song" if event.details.get("song") else "clip"
+    return f"asked the console to play the {kind} {event.details.get(kind)}"
 
 
 def list_pieces(state: State, read: ListPieces) -> JsonObject:

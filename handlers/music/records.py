@@ -8,6 +8,7 @@ group, since what is known comes from all of them together.
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -20,6 +21,8 @@ from schemas.errors import Refusal, not_found, shortened
 from schemas.music import limits
 
 Kind: TypeAlias = Literal["songs", "clips"]
+
+_EXCERPT_CHARACTERS = 80
 
 NOTES = "notes"
 SUFFIXES = {"songs": ".js", "clips": ".js", "notes": ".md"}
@@ -180,21 +183,40 @@ def wording(change: Change) -> str:
     old, new = (side.get("code", side.get("text")) for side in (change.before, change.after))
     if old == new:
         return describe(label, Change(change.subject, *headers))
-    said = f"{label}: {_first_difference(old.splitlines(), new.splitlines())}"
+    said = f"{label}: {_difference(old.splitlines(), new.splitlines())}"
     if headers[0] != headers[1]:
         said += describe("", Change(change.subject, *headers)).replace(":", ",", 1)
     return said
 
 
-def _first_difference(old: list[str], new: list[str]) -> str:
-    pairs = enumerate(zip(old, new, strict=False))
-    index = next((i for i, (one, other) in pairs if one != other), min(len(old), len(new)))
-    if len(new) < len(old):
-        return f"line {index + 1} removed: {shortened(old[index].strip(), 80)}"
-    if index == len(new):
+def _difference(old: list[str], new: list[str]) -> str:
+    """The first line that differs, and how many more do."""
+    index = _shared_start(old, new)
+    kept_after = _shared_start(old[index:][::-1], new[index:][::-1])
+    old, new = old[index : len(old) - kept_after], new[index : len(new) - kept_after]
+    if not old and not new:
         return "line ends changed"
-    verb = "added" if len(new) > len(old) else "is now"
-    return f"line {index + 1} {verb}: {shortened(new[index].strip(), 80)}"
+    gone, come = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    if not new or (len(old) > len(new) and old[0] in gone and new[0] not in come):
+        said = f"removed: {_excerpt(old[0])}"
+    elif not old or (len(new) > len(old) and old[0] not in gone):
+        said = f"added: {_excerpt(new[0])}"
+    else:
+        said = f"is now: {_excerpt(new[0], _shared_start(old[0], new[0]))}"
+    more = max(gone.total(), come.total()) - 1
+    others = f" (and {more} more line{'s' * (more > 1)})" if more > 0 else ""
+    return f"line {index + 1} {said}{others}"
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def _excerpt(line: str, changed_at: int = 0) -> str:
+    """Effects go on the end of a chain, so a long line is cut to show where it changed."""
+    start = min(changed_at - _EXCERPT_CHARACTERS // 2, len(line) - _EXCERPT_CHARACTERS)
+    return shortened(f"…{line[start + 1 :]}" if start > 0 else line.strip(), _EXCERPT_CHARACTERS)
 
 
 def check(before: State, after: State, changes: Sequence[Change]) -> None:

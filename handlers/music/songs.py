@@ -129,12 +129,14 @@ def packs_loaded(script: str) -> list[str]:
 
 
 def metadata(song: Entry) -> JsonObject:
-    header = song.header
+    header, played = song.header, written_tempo(song.code)
+    tempo = next(iter(tempos_in(header.get("tempo"))), None) or played
     return {
         "name": name_of(song),
         "path": song.path,
         "description": text_in(header.get("description")),
-        "tempo": next(iter(tempos_in(header.get("tempo"))), None) or written_tempo(song.code),
+        "tempo": tempo,
+        **({"script_tempo": played} if played and played != tempo else {}),
         "key": text_in(header.get("key")),
         "genre": text_in(header.get("genre")),
         "tags": words_in(header.get("tags")),

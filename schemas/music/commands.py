@@ -115,6 +115,7 @@ class ListProjects(Read, frozen=True):
     """List songs, without their scripts."""
 
     field_aliases: ClassVar[Mapping[str, str]] = {"sort": "sort_by"}
+    dotted_keys_field: ClassVar[str | None] = "filters"
 
     filters: Annotated[
         Object | None, doc("As in search_clips; also tags, modified_after, created_before etc.")
@@ -181,6 +182,8 @@ class DeleteProject(Write, frozen=True, kw_only=True):
 
 class SearchClips(Read, frozen=True):
     """Find reusable patterns, the user's and the starter library's, by meaning or by name."""
+
+    dotted_keys_field: ClassVar[str | None] = "filters"
 
     query: Annotated[str | None, doc("Plain words")] = None
     filters: Annotated[
@@ -279,6 +282,7 @@ class FindSimilarClips(Read, frozen=True):
     """Clips that resemble some code."""
 
     field_aliases: ClassVar[Mapping[str, str]] = _SNIPPET
+    dotted_keys_field: ClassVar[str | None] = "filters"
 
     code_snippet: str
     top_k: TopK = 10

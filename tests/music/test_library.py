@@ -113,6 +113,15 @@ def test_packs_are_found_by_machine_sound_or_licence():
     assert names(licensed=True) == ["Versilian Community Sample Library", "Garden"]
 
 
+def test_asking_for_one_drum_machine_lists_only_its_banks():
+    def banks(query):
+        best, *_ = knowledge.query_packs(KNOWN, QueryPacks(query=query))["packs"]
+        return list(best["data"]["banks"])
+
+    assert banks("909") == banks("909 drum machine") == ["RolandTR909 TR909"]
+    assert len(banks("drum machines")) > 60
+
+
 def test_notes_are_searched_by_section():
     (best, *_) = knowledge.search(KNOWN, SearchKnowledge(query="single quotes"))["results"]
 

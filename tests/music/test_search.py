@@ -80,6 +80,19 @@ def test_filters_hold_with_and_without_a_query(agent):
     assert ids(agent, filters={"tags.feeling": "' OR 1=1 --"}) == []
 
 
+def test_dotted_filters_may_be_given_as_arguments(agent):
+    dark, bass = {"tags.feeling": "dark"}, {"tags.instrument": "bass"}
+    both = ids(agent, filters=dark | bass)
+
+    assert "acid_bass" in both
+    assert ids(agent, **dark, **bass) == ids(agent, filters=dark, **bass) == both
+    assert ids(agent, filters='{"tags.feeling": "dark"}', **bass) == both
+    assert agent.refusal("search_clips", filters=dark, **dark).code == "validation_error"
+    assert agent.call("list_projects", **{"data.mood": "dark"})["projects"] == []
+    similar = agent.call("find_similar_clips", code_snippet='note("a1*8")', **dark, **bass)
+    assert all("dark" in clip["tags"]["feeling"] for clip in similar["similar_clips"])
+
+
 def test_a_runaway_filter_is_refused(agent):
     filters = {"description_pattern": "^(.|..|...)+\\d{5}"}
 
@@ -150,6 +163,16 @@ def test_a_killed_worker_is_replaced_and_a_damaged_table_is_rebuilt(shared_studi
         path.write_bytes(b"damaged")
 
     assert clips_for(agent, "ships in the haze at a port") == before
+
+
+def test_a_table_deleted_under_a_running_worker_is_rebuilt(shared_studio, agent):
+    before = clips_for(agent, "ships in the haze at a port")
+    shutil.rmtree(shared_studio.workspace.tables / "clips")
+
+    reply = agent.call("search_clips", query="ships in the haze at a port", limit=3)
+
+    assert (reply["ranking"], reply.get("note")) == ("semantic", None)
+    assert [clip["id"] for clip in reply["clips"]] == before
 
 
 def test_another_model_embeds_everything_again(shared_studio, agent):

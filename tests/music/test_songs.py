@@ -97,6 +97,16 @@ def test_a_draft_is_marked_until_it_passes(agent, song):
     assert not agent.call("get_project_metadata", project=name)["draft"]
 
 
+def test_a_tempo_that_the_script_does_not_play_at_is_pointed_out(agent, song):
+    name, _ = song
+    assert "script_tempo" not in agent.call("get_project_metadata", project=name)
+
+    agent.call("update_project_metadata", project=name, tempo=140)
+
+    about = agent.call("get_song", project=name)["metadata"]
+    assert (about["tempo"], about["script_tempo"]) == (140, 124)
+
+
 def test_data_is_merged_or_replaced(agent, song):
     def data_after(**arguments):
         agent.call("update_project_metadata", project=song[0], **arguments)
