@@ -43,13 +43,16 @@ def available_backups(workspace: Workspace) -> list[list[Backup]]:
 
 
 def restore_backup(workspace: Workspace, chosen: Path | None) -> JsonObject:
-    if chosen is None and not log_exists(workspace.log_file) and not available_backups(workspace):
-        raise _no_backup(workspace)
+    # What can be refused is refused before the daemon is stopped, so that it interrupts nobody.
+    if chosen:
+        chosen = _checked(chosen)
+    elif _damage_in(workspace.log_file) is None:
+        _newest_whole(workspace, is_damaged=False)
 
     async def build(staged: Path) -> JsonObject:
         log_file = workspace.log_file
         damage = _damage_in(log_file)
-        source = _checked(chosen) if chosen else _newest_whole(workspace, damage is not None)
+        source = chosen or _newest_whole(workspace, damage is not None)
         if source:
             with closing(LogStore(source, read_only=True)) as backup:
                 backup.copy_to(staged)

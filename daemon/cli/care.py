@@ -1,5 +1,6 @@
 """verify, backup and restore."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -34,16 +35,32 @@ def verify(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> No
 
     def get() -> JsonObject:
         if not log_exists(found.log_file):
-            raise Refusal("not_found", f"{found.root} has no log yet.")
+            raise _no_log(found)
         return {"ok": True, **checks.verify(found.log_file)._asdict()}
 
-    line = "The log is whole: {records:,} records and {blobs:,} stored files match their checksums."
-    report(get, as_json, lambda verified: [line.format_map(verified)])
+    def lines(done: JsonObject) -> list[str]:
+        records, files = _count(done["records"]), _count(done["blobs"], "stored file")
+        return [f"The log is whole: {records} and {files} match their checksums."]
+
+    report(get, as_json, lines)
+
+
+def _count(number: int, noun: str = "record") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _no_log(workspace: Workspace) -> Refusal:
+    from daemon.care.restore import available_backups
+
+    if not available_backups(workspace):
+        return Refusal("not_found", f"{workspace.root} has no log yet.")
+    message = f"The log of {workspace.root} is gone, but it has backups. Run `backline restore`."
+    return Refusal("not_found", message, suggestion="backline restore")
 
 
 @app.command()
 def backup(
-    file: Annotated[Path | None, typer.Argument(help="Also save a copy as this file.")] = None,
+    file: Annotated[str | None, typer.Argument(help="Also copy it to this file or folder.")] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -53,18 +70,23 @@ def backup(
         taken: JsonObject = ask(Workspace.find(workspace), "back_up")
         return taken | {"path": str(_copy(Path(taken["path"]), file))} if file else taken
 
-    report(get, as_json, lambda taken: ["Saved {position:,} records as {path}".format_map(taken)])
+    report(get, as_json, lambda taken: [f"Saved {_count(taken['position'])} as {taken['path']}"])
 
 
-def _copy(source: Path, target: Path) -> Path:
+def _copy(source: Path, named: str) -> Path:
     import shutil
 
     from daemon import system
 
-    target = (target / source.name if target.is_dir() else target).resolve()
+    # PowerShell leaves ~ as it is, and Path drops the slash that says "folder".
+    target = Path(named).expanduser()
+    is_folder = target.is_dir() or named.endswith(("/", os.sep))
+    target = (target / source.name if is_folder else target).resolve()
     if target.exists():
         raise Refusal("conflict", f"{target} already exists. The backup is at {source}.")
     try:
+        if is_folder:
+            target.parent.mkdir(exist_ok=True)
         shutil.copyfile(source, target)
         system.flush_to_disk(target)
     except OSError as error:
@@ -121,7 +143,7 @@ def restore(
 
 
 def _backup_lines(listed: JsonObject) -> list[str]:
-    lines = ["{time}  {position:>9,} records  {path}".format_map(b) for b in listed["backups"]]
+    lines = [f"{b['time']}  {_count(b['position']):>17}  {b['path']}" for b in listed["backups"]]
     return lines or ["There are no backups of this workspace yet."]
 
 
@@ -129,7 +151,7 @@ def _restored_lines(done: JsonObject) -> list[str]:
     salvaged = done.get("salvaged", 0)
     lines = []
     if done["restored"]:
-        lines.append(f"Restored {done['position'] - salvaged:,} records from {done['restored']}")
+        lines.append(f"Restored {_count(done['position'] - salvaged)} from {done['restored']}")
     if done.get("damage"):
         lines.append(f"The old log was damaged: {done['damage']}.")
         lines.append(f"Records saved from it: {salvaged:,}. Records lost: {done['lost']:,}.")

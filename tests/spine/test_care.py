@@ -139,13 +139,21 @@ def test_a_backup_under_load_is_whole_and_git_clean_then_loses_nothing(studio, t
     with ThreadPoolExecutor(1) as pool:
         writing = pool.map(lambda value: set_damage(studio, value), range(200, 260))
         eventually(lambda: damage_on_disk(studio) > 200)
-        saved = studio.json("backup", tmp_path / "kept.sqlite")
+        saved = studio.json("backup", f"{tmp_path}/kept/")
         list(writing)
-    assert verify(tmp_path / "kept.sqlite").records == saved["position"] > 7
+    (kept,) = (tmp_path / "kept").iterdir()
+    assert verify(kept).records == saved["position"] > 7
+
+    running = daemon_process(studio.workspace)
+    for mistaken in ("missing", "backline.toml"):
+        with pytest.raises(Refusal, match="backup"):
+            restore_backup(studio.workspace, studio.root / mistaken)
+    assert running.is_running()
 
     before = records(studio)
     shutil.rmtree(studio.workspace.private)
     eventually(lambda: processes_of(studio) == [])
+    assert "Run `backline restore`" in studio.cli("verify", status=1).stderr
     edit_by_hand(studio, 300)
     assert restore_backup(studio.workspace, None)["taken_in"] == [MOVE]
     assert records(studio)[:-1] == before
