@@ -79,6 +79,7 @@ def _pose(page, view, agent):
 
 
 def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name, Studio(Path(name, "Studio")) as studio:
         agent = furnish(studio)
         with browser() as chromium:

@@ -19,11 +19,17 @@ SYNTH = 'setcpm(60)\nlead: note("c3*4").s("supersaw")\n'
 _LISTEN = """addEventListener("message", ({ data: { pulse } }) => {
   if (pulse) window.heard = { cycle: pulse.cycle, peak: Math.max(...pulse.wave) };
 })"""
+# Keeps a search by meaning from the daemon until release(), as a model that is loading would.
+_HOLD_MEANING = """const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (text) {
+  if (window.release || !text.includes('"auto"')) send.call(this, text);
+  else window.release = () => send.call(this, text);
+}; null"""
 
 
 @pytest.fixture(scope="module")
 def agent(shared_studio):
-    shared_studio.configure(http={"port": free_port(socket.SOCK_STREAM)})
+    shared_studio.configure(http={"port": free_port(socket.SOCK_STREAM)}, music={"model": "none"})
     add_ember(shared_studio.root)
     return shared_studio.agent(name="claude")
 
@@ -291,6 +297,28 @@ def test_a_clip_is_found_and_bounced(visit, agent):
         assert max(array.array("h", sound.readframes(sound.getnframes()))) > 1000
     page.get_by_label("One change earlier").click()
     expect(page.locator(".clips")).to_contain_text("None of your own")
+
+
+def test_every_clip_can_be_reached_and_a_search_says_how_it_stands(visit, agent):
+    page = visit("music")
+    clips, query = page.locator(".clips button"), page.get_by_label("Search clips")
+    for shown in (60, 120):
+        expect(clips).to_have_count(shown)
+        page.get_by_role("button", name="Show more").click()
+    expect(clips).to_have_count(agent.call("search_clips")["total"])
+    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
+
+    page.evaluate(_HOLD_MEANING)
+    query.fill("zzz(")
+    query.press("Enter")
+    expect(page.locator(".remark")).to_have_text("Searching by meaning…")
+    query.fill("lulla")
+    expect(clips).to_have_text(["Music box lullaby"])
+    page.evaluate("release()")
+    query.fill("zzz(")
+    query.press("Enter")
+    expect(page.locator(".remark")).to_contain_text("The model is off")
+    expect(page.locator(".clips")).to_have_text("None with those words.")
 
 
 def test_a_hostile_name_is_shown_as_text(visit, shared_studio):

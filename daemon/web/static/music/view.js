@@ -1,28 +1,21 @@
 // Music: the songs, a search of the clips, and the script of whichever is chosen.
 
-import { call, coalesced } from "../daemon.js";
+import { coalesced } from "../daemon.js";
 import { button, emptyState, fill, html, icon, set } from "../dom.js";
-import { isPast, moment, nullIfMissing, readAll } from "../moment.js";
+import { moment, nullIfMissing, readAll } from "../moment.js";
 import { complain } from "../toasts.js";
 import { bounce, deck, isSame, play, readPiece, stop } from "./deck.js";
+import { clipFinder } from "./finder.js";
 import { ScriptPane, drawWave } from "./script.js";
 
-const CLIPS_SHOWN = 60;
 const MOST_FACTS = 6;
 const BOUNCE_CYCLES = [4, 8, 16, 32, 64, 128];
 
-const saved = async (kind) => (await readAll("list_pieces", { kind }, "pieces")).pieces;
 const isSounding = (piece) => isSame(deck.piece, piece) && deck.status !== "failed";
 
 export function musicView() {
   const [songList, clipList] = [html("ul.songs"), html("ul.clips")];
-  const query = html("input.grow", {
-    type: "search",
-    maxlength: 200,
-    placeholder: "Search clips",
-    "aria-label": "Search clips",
-  });
-  const clipHeading = html("h3", "Clips");
+  const finder = clipFinder(drawLists);
   const pane = new ScriptPane();
   const [transport, about, problem] = [
     html("div.bar"),
@@ -59,13 +52,12 @@ export function musicView() {
     ),
   );
   let songs = [];
-  let clips = [];
   let chosen = null;
   let piece = null;
-  let byMeaning = false;
 
   const refreshSongs = coalesced(async () => {
-    songs = (await saved("song")).map(({ id, name, tempo }) => ({
+    const { pieces } = await readAll("list_pieces", { kind: "song" }, "pieces");
+    songs = pieces.map(({ id, name, tempo }) => ({
       kind: "song",
       id,
       name,
@@ -73,28 +65,6 @@ export function musicView() {
     }));
     drawLists();
     await showPiece();
-  });
-
-  const search = coalesced(async () => {
-    const words = query.value.trim();
-    const asked = {
-      query: words || null,
-      mode: byMeaning ? "auto" : "lexical",
-      limit: CLIPS_SHOWN,
-    };
-    const isNamed = ({ name }) => name.toLowerCase().includes(words.toLowerCase());
-    const { clips: found, total = found.length } = isPast()
-      ? { clips: (await saved("clip")).filter(isNamed) }
-      : await call("search_clips", asked);
-    clips = found.slice(0, CLIPS_SHOWN).map(({ id, name, starter }) => ({
-      kind: "clip",
-      id,
-      name,
-      note: starter === false && "yours",
-    }));
-    clipHeading.textContent =
-      total > clips.length ? `Clips · ${clips.length} of ${total}` : "Clips";
-    drawLists();
   });
 
   const showPiece = coalesced(async () => {
@@ -143,13 +113,7 @@ export function musicView() {
       );
     };
     list(songList, songs, "None yet");
-    list(
-      clipList,
-      clips,
-      isPast()
-        ? "None of your own at this point"
-        : "None with those words. Enter searches by meaning.",
-    );
+    list(clipList, finder.clips, finder.whyNone);
   }
 
   function drawPiece() {
@@ -188,12 +152,6 @@ export function musicView() {
     bouncer.lastChild.textContent = "Bounce WAV";
   }
 
-  function find(event) {
-    event.preventDefault();
-    byMeaning = event.type === "submit";
-    search().catch(complain);
-  }
-
   deck.addEventListener("change", () => {
     if (deck.status === "loading" && !isSame(deck.piece, piece)) choose(deck.piece);
     drawPiece();
@@ -214,16 +172,15 @@ export function musicView() {
         "aside.card.library",
         html("h3", "Songs"),
         songList,
-        clipHeading,
-        html("form.bar", { oninput: find, onsubmit: find }, query),
-        clipList,
+        finder.controls,
+        html("div.found", clipList, finder.more),
       ),
       sheet,
       invitation,
     ),
     refresh() {
       // A search can be slow, and the song on screen should not wait for it.
-      search().catch(complain);
+      finder.refresh();
       return refreshSongs();
     },
   };
