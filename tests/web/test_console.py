@@ -179,6 +179,21 @@ def test_the_timeline_follows_explains_undoes_and_rewinds(visit, agent):
     eventually(lambda: stored(agent, "5H")["damage"] == 100)
 
 
+def test_undoing_the_users_own_files_asks_first(visit, agent, shared_studio):
+    page = visit("timeline")
+    expect(page.locator(".entry").first).to_be_visible()
+    add_ember(shared_studio.root, "characters/guest")
+    page.locator(".entry", has_text="guest").first.click()
+    undo = page.locator(".detail").get_by_role("button", name="Undo", exact=True)
+    guest, asked = shared_studio.root / "characters/guest", []
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    undo.click()
+    assert "deletes any files" in asked[0] and any(guest.rglob("*.json"))
+    page.once("dialog", lambda dialog: dialog.accept())
+    undo.click()
+    expect(page.locator("[aria-selected]")).to_contain_text("undone")
+
+
 def test_a_long_timeline_draws_only_what_is_in_sight(visit, agent):
     for number in range(260):
         agent.refusal("get_move", character_id="ember", move_input=f"long{number}")

@@ -11,7 +11,7 @@ import { nowPlaying } from "./music/deck.js";
 import { musicView } from "./music/view.js";
 import { patchesView } from "./patches/view.js";
 import { timelineView } from "./timeline/view.js";
-import { act, complain, toast } from "./toasts.js";
+import { act, complain, toast, undo } from "./toasts.js";
 
 const $ = (selector) => document.querySelector(selector);
 const views = [timelineView(), charactersView(), musicView(), patchesView(), faceView()];
@@ -53,7 +53,8 @@ function announce({ client, session: theirs, tool, line, domains, changes, comma
     title: isReversal ? `${who} ${tool === "undo" ? "undid" : "redid"} a change` : who,
     text: line,
     tone: domains[0],
-    action: changes && !isReversal && { label: "Undo", run: () => act("undo", { command_id }) },
+    action: changes &&
+      !isReversal && { label: "Undo", run: () => undo({ command_id, session: theirs }) },
   });
 }
 

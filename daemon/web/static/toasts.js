@@ -42,6 +42,14 @@ export function toast({ key = Symbol(), title, text, tone = "plain", action }) {
 export const complain = (error) =>
   toast({ key: error.message, title: "That did not work", text: error.message, tone: "bad" });
 
+/** Undo one call. Files made outside, such as a whole project on first sight, are asked about. */
+export function undo({ command_id, session }) {
+  const question =
+    "This change was made to your files outside Backline. Undoing it deletes any files that " +
+    "it brought in, and puts the others back as they were. Redo brings it back.\n\nUndo it?";
+  if (session !== "outside" || confirm(question)) return act("undo", { command_id });
+}
+
 /** Make a write for the user, and tell them if it was refused or fell short. Null if refused. */
 export async function act(tool, args = {}) {
   try {

@@ -3,7 +3,7 @@
 import { call } from "../daemon.js";
 import { button, html, iconButton } from "../dom.js";
 import { moveTo, nullIfMissing } from "../moment.js";
-import { act } from "../toasts.js";
+import { act, undo } from "../toasts.js";
 
 const LONGEST_ARGUMENTS = 6000;
 const MOST_TRAFFIC = 100;
@@ -82,7 +82,7 @@ function actions({ kind, undone, command_id, position, session }, showSession) {
     isWork &&
       button(
         undone ? "Redo" : "Undo",
-        () => act(undone ? "redo" : "undo", { command_id }),
+        () => (undone ? act("redo", { command_id }) : undo({ command_id, session })),
         "primary",
       ),
     position && button("Go to this moment", () => moveTo(position)),
