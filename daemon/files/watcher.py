@@ -18,6 +18,8 @@ _QUIET_MS = 40
 _LONGEST_WAIT_MS = 400
 _LOOK_FOR_ROOTS_MS = 1000
 _POLL_SECONDS = 5
+_BETWEEN_DELETIONS_SECONDS = 0.5
+_LONGEST_DELETION_SECONDS = 30
 
 
 async def watch(
@@ -28,7 +30,7 @@ async def watch(
     """Only the domains' roots are watched, since a workspace may be a whole game's repository."""
 
     async def report(sync: FileSync, involved: Iterable[str]) -> None:
-        if changed := sync.changed(involved):
+        if changed := await settled(sync, involved):
             try:
                 await send(TakeInFiles(domain=sync.domain, paths=tuple(changed)))
             except Refusal as refusal:
@@ -66,6 +68,19 @@ async def watch(
             log.warning("Files cannot be watched, so they are polled: %s", error)
             await look_everywhere()
             await asyncio.sleep(_POLL_SECONDS)
+
+
+async def settled(sync: FileSync, involved: Iterable[str]) -> list[str]:
+    """The changed files, once deletions stop: a root on its way out must not count as deleted."""
+    changed = sync.changed(involved)
+    gone: set[str] = set()
+    for _ in range(int(_LONGEST_DELETION_SECONDS / _BETWEEN_DELETIONS_SECONDS)):
+        before, gone = gone, {path for path in changed if sync.disk.stamp(path) is None}
+        if gone <= before:
+            break
+        await asyncio.sleep(_BETWEEN_DELETIONS_SECONDS)
+        changed = sync.changed(sync.everything())
+    return changed
 
 
 def _root_folders(syncs: Sequence[FileSync]) -> dict[Path, int]:

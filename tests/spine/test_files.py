@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from daemon.files.watcher import settled
 from schemas.errors import Refusal
 from tests.spine.notes import Desk, asynchronous
 
@@ -204,3 +205,15 @@ async def test_an_edit_made_while_the_log_is_unwritable_is_taken_in_when_it_clea
     desk.journal.store.append = append
     await desk.sync.save()
     assert desk.word("a") == "theirs"
+
+
+@asynchronous
+async def test_a_root_that_is_removed_file_by_file_is_not_a_deletion_either(desk):
+    await desk.start()
+    await desk.set(a="one", b="two")
+    desk.file("a").unlink()
+    assert await settled(desk.sync, ["notes/"]) == ["notes/a.txt"]
+    noticing = asyncio.create_task(settled(desk.sync, ["notes/"]))
+    await asyncio.sleep(0)
+    shutil.rmtree(desk.folder)
+    assert await noticing == []
