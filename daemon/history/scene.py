@@ -16,9 +16,9 @@ def scene(tour: Tour) -> None:
     tour.say('"Take all of it back."')
     before = _files(tour)
     undone = tour.call("undo", session="current")
-    tour.show(
-        f"{undone['commands']} commands undone; {len(_files(tour))} of {len(before)} files left"
-    )
+    after = _files(tour)
+    changed = sum(data != after.get(path) for path, data in before.items())
+    tour.show(f"commands undone: {undone['commands']}; files changed back or removed: {changed}")
     tour.say('"No, I liked it."')
     tour.call("redo")
     same = sum(data == before.get(path) for path, data in _files(tour).items())

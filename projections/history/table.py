@@ -10,6 +10,7 @@ from projections.duck import DuckTables
 from schemas.changes import Json, JsonObject
 from schemas.commands import Envelope
 from schemas.records import Record, TracedCall
+from schemas.sources import SOURCES, FilesTakenIn
 
 _COLUMNS = {"position": "BIGINT", "number": "BIGINT", "time": "DOUBLE"} | dict.fromkeys(
     ("command_id", "session", "client", "domains", "tool", "outcome", "kind", "words", "line"),
@@ -53,7 +54,20 @@ def record_line(record: Record, wordings: Wordings) -> str:
         events = [event for event in record.events if event.changes]
         line = one_line(lines_for(events, wordings)) or "nothing differs"
         return f"{'undid' if record.undoes else 'redid'}: {line}"
-    return one_line(lines_for(record.events, wordings))
+    line = one_line(lines_for(record.events, wordings))
+    if found := _files_first_seen(record):
+        # Else it reads as if Backline had made them, and as if undoing it were harmless.
+        return f"found {found} {'file' if found == 1 else 'files'} on disk: {line}"
+    return line
+
+
+def _files_first_seen(record: Record) -> int:
+    """How many files a record took in, if that is all that it did and all of them were new."""
+    taken_in = [event for event in record.events if event.name == FilesTakenIn.__name__]
+    changes = [change for event in taken_in for change in event.changes]
+    if any(change.before is not None for change in changes):
+        return 0
+    return sum(change.subject.group == SOURCES for change in changes)
 
 
 class HistoryTable:

@@ -39,6 +39,11 @@ def test_a_tool_is_declared_in_a_form_that_clients_accept(command):
 
 def test_the_tools_fit_within_clients_limits():
     assert len(LISTED) <= 100
+    listed = [
+        (command.tool(), description_of(command), input_schema(command)) for command in LISTED
+    ]
+    # About 15,000 tokens.
+    assert len(json.dumps(listed, separators=(",", ":"))) <= 48_000
     always = len(toolsets()["history"].commands)
     assert all(len(toolset.commands) + always <= 40 for toolset in toolsets().values())
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 
+from tests.characters.edits import FILES
 from tests.history.moves import hit
 
 
@@ -113,3 +114,8 @@ def test_a_long_undo_names_all_that_it_affects_and_is_found_by_any_of_it(dojo):
     assert dojo.first.call("restore_checkpoint", name="alone")["affects"] == ", ".join(names)
     dojo.first.call("undo")
     assert lines(dojo.first, subject="twin8 5L", limit=1) == ["undid: twin8 5L: created"]
+
+
+def test_files_that_were_already_there_are_not_said_to_be_our_work(dojo):
+    (line,) = lines(dojo.first, until=1, client="outside")
+    assert line.startswith(f"found {len(FILES) - 1} files on disk: ")
