@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import sqlite3
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -29,6 +30,8 @@ from schemas.limits import MEBIBYTE
 
 log = logging.getLogger(__name__)
 
+# How long a busy thread can keep the event loop waiting, each time that it wakes. Python's is 5 ms.
+_THREAD_TURN_SECONDS = 0.0005
 _SAVE_SECONDS = 1.0
 _GOODBYE_SECONDS = 3.0
 # A larger log is checked while reads are already being answered.
@@ -60,6 +63,7 @@ async def serve(workspace: Workspace, config: Config, run_folder: Path) -> None:
             await sync.start()
         # What is loaded by now lives as long as the daemon, so the collector can skip it.
         gc.freeze()
+        sys.setswitchinterval(_THREAD_TURN_SECONDS)
         send = partial(Host(core, "history").send, client="watcher")
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(stay_on_bus)

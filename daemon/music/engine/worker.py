@@ -28,7 +28,10 @@ _LIMITS = {
     "events": limits.EVENTS_IN_A_CYCLE,
 }
 # V8 compiles a function on its first call, so this is run ahead, on the engine's own time.
-_WARM_UP = Probe('$: n("<0 [2 4]>*2, 1(3,8)").scale("C:minor").s("sine").gain(sine.range(0, 1))')
+_WARM_UP = Probe("""
+$: n("<0 [2 4]>*2, 1(3,8)").scale("C:minor").s("sine").gain(sine.range(0, 1))
+$: stack(s("bd!2 [~ sd]@2, hh*4?").bank("RolandTR909"), note("c2 eb2").lpf("400 800")).slow(2)
+""")
 
 
 class Engine:
