@@ -18,7 +18,6 @@ import platformdirs
 T = TypeVar("T")
 
 WINDOWS = sys.platform == "win32"
-MACOS = sys.platform == "darwin"
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:

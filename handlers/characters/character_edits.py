@@ -14,6 +14,7 @@ from handlers.characters.draft import Draft, check_revision
 from handlers.characters.faults import invalid
 from handlers.characters.merging import merged
 from handlers.characters.shapes import field_types, object_at, tidied
+from handlers.file_names import is_reserved_on_windows
 from handlers.state import Decision, State
 from schemas.changes import JsonObject, Subject
 from schemas.characters import commands, events
@@ -101,13 +102,13 @@ def _own_unparsed(state: State, view: Character) -> list[str]:
 
 
 def _check_free(state: State, new_id: str, field: str) -> None:
-    if not _ID.fullmatch(new_id) or layout.is_device_name(new_id):
+    if not _ID.fullmatch(new_id) or is_reserved_on_windows(new_id):
         tidy = re.sub(r"[^a-z0-9_-]+", "_", new_id.lower())[:60].strip("_")
         message = (
             "A character's id is up to 64 lower-case letters, digits, _ and -, and not a name that "
             "Windows reserves."
         )
-        suggestion = f"{tidy}_1" if layout.is_device_name(tidy) else tidy or None
+        suggestion = f"{tidy}_1" if is_reserved_on_windows(tidy) else tidy or None
         raise invalid(message, field, new_id, suggestion=suggestion)
     folders = {*state.names(), *(layout.subject_at(path).group for path in unparsed(state))}
     for folder in folders:

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import count
 
+from handlers.file_names import is_reserved_on_windows
 from schemas.changes import Subject
 from schemas.characters.limits import STEM_BYTES
 
@@ -28,7 +29,6 @@ SETTINGS = (PROFILE, CANCELS, HURTBOXES, RULES, GLOBALS)
 
 _MOVE_FILE = re.compile(r"(?:moves|states)/([^/]+)\.json")
 _ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|^[.# ]|[. ]$')
-_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 
 
 def path_of(subject: Subject) -> str:
@@ -56,10 +56,6 @@ def is_asset(subject: Subject) -> bool:
     return subject.group != PROJECT and subject.name not in SETTINGS and not stem_of(subject.name)
 
 
-def is_device_name(name: str) -> bool:
-    return bool(_DEVICE.match(name))
-
-
 def folded(name: str) -> str:
     """Equal for names that macOS or Windows would take for the same file."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -68,7 +64,7 @@ def folded(name: str) -> str:
 def legal_stem(name: str) -> str:
     cut = unicodedata.normalize("NFC", name).encode()[:STEM_BYTES].decode(errors="ignore")
     stem = _ILLEGAL.sub("_", cut)
-    return f"_{stem}" if is_device_name(stem) or not stem else stem
+    return f"_{stem}" if is_reserved_on_windows(stem) or not stem else stem
 
 
 class Stems:

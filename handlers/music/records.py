@@ -6,7 +6,6 @@ or clip is `{"header": {...}, "code": "..."}`. A note is `{"text": "..."}`, and 
 group, since what is known comes from all of them together.
 """
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
+from handlers.file_names import is_reserved_on_windows
 from handlers.history.wording import describe
 from handlers.state import State
 from schemas.changes import Change, Json, JsonObject, Subject
@@ -26,7 +26,6 @@ _EXCERPT_CHARACTERS = 80
 
 NOTES = "notes"
 SUFFIXES = {"songs": ".js", "clips": ".js", "notes": ".md"}
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]")
 _LONGEST_STEM_BYTES = 200
 _LONGEST_NAME_READ = 1000
 
@@ -64,7 +63,7 @@ def slug(name: str) -> str:
     folded = unicodedata.normalize("NFC", name.replace("#", " sharp ")).casefold()
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
     stem = "_".join(kept.split()).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
-    return stem.rstrip("_") + "_" * bool(_RESERVED_ON_WINDOWS.fullmatch(stem))
+    return stem.rstrip("_") + "_" * is_reserved_on_windows(stem)
 
 
 def subject_of(kind: str, stem: str) -> Subject:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from handlers.file_names import is_reserved_on_windows
 from handlers.patches.boxes import invalid
 from handlers.patches.document import subjects_of
 from handlers.patches.draft import Draft
@@ -21,7 +22,6 @@ from schemas.patches.limits import NAME_LENGTH
 from schemas.sources import Unparsable
 
 _ILLEGAL_IN_A_FILE_NAME = re.compile(r'[<>:"/\\|?*]|^[. ]|[. ]$')
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def init_device(state: State, command: InitDevice) -> Decision:
@@ -69,7 +69,7 @@ def unreadable(path: str, error: Unparsable) -> Refusal:
 
 def check_new_name(state: State, name: str) -> None:
     fits = 0 < len(name) <= NAME_LENGTH and name.isprintable() and len(name.encode()) < 240
-    if not fits or _ILLEGAL_IN_A_FILE_NAME.search(name) or _RESERVED_ON_WINDOWS.fullmatch(name):
+    if not fits or _ILLEGAL_IN_A_FILE_NAME.search(name) or is_reserved_on_windows(name):
         message = (
             f"{shortened(name)!r} cannot name a device, as it must be a file name on any system: "
             f'up to {NAME_LENGTH} characters, none of <>:"/\\|?*, no dot or space at either end, '
