@@ -213,6 +213,8 @@ class FileSync:
         """Take in what is on disk, then write whatever else the log holds, lost roots included."""
         taken_in = await self.take_in(self.everything())
         async with self._lock:
+            # Otherwise an outside edit not yet followed would seem to overtake these writes.
+            await self._follow_log()
             for root in self.missing_roots():
                 for path in list(self._ledger.under(f"{root}/")):
                     self._ledger.note(path, None)

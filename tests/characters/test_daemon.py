@@ -150,7 +150,9 @@ def test_an_edit_made_while_stopped_is_logged_and_the_log_rebuilds_it_all(
     before, summary = shared_studio.files(), agent.call("get_summary")
     shutil.rmtree(shared_studio.root / "characters")
     shared_studio.cli("rebuild")
-    assert (shared_studio.files(), agent.call("get_summary")) == (before, summary)
+    after = shared_studio.files()
+    assert [path for path in before | after if before.get(path) != after.get(path)] == []
+    assert agent.call("get_summary") == summary
 
 
 def test_every_decision_comes_out_the_same_again(agent, shared_studio, tmp_path):

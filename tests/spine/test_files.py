@@ -217,3 +217,14 @@ async def test_a_root_that_is_removed_file_by_file_is_not_a_deletion_either(desk
     await asyncio.sleep(0)
     shutil.rmtree(desk.folder)
     assert await noticing == []
+
+
+@asynchronous
+async def test_rebuild_brings_back_a_file_that_was_taken_in_a_moment_ago(desk):
+    await desk.start()
+    await desk.set(a="one")
+    desk.file("a").write_text("theirs")
+    await desk.sync.take_in(["notes/a.txt"])
+    shutil.rmtree(desk.folder)
+    await desk.sync.rebuild()
+    assert desk.file("a").read_text() == "theirs"
