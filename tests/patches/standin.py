@@ -7,6 +7,7 @@ import select
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from py_mini_racer import MiniRacer
@@ -79,7 +80,9 @@ class Max(_Server):
         self._script = (folder / SCRIPT).read_text()
         self._random, self._late, self._tasks = random.Random(4), [], 0
         self._lock = threading.RLock()
-        self._v8 = MiniRacer()
+        # Made in a thread, or it would adopt Playwright's event loop, which runs only in its calls.
+        with ThreadPoolExecutor(1) as elsewhere:
+            self._v8 = elsewhere.submit(MiniRacer).result()
         self._v8.eval(_API)
         settings = {"engine": typed["script"][0], "missing": [], **settings}
         self._v8.eval(f"var world = standIn({json.dumps(settings)}); 0")
