@@ -1,5 +1,6 @@
 """Stand-ins for Max on loopback UDP: the installed bridge in V8, and the original daemon."""
 
+import asyncio
 import contextlib
 import json
 import random
@@ -7,7 +8,6 @@ import select
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from py_mini_racer import MiniRacer
@@ -22,6 +22,16 @@ _API = Path(__file__).with_name("standin.js").read_text()
 # What macOS will send, and what udpsend can hold.
 _LARGEST_IN, _LARGEST_OUT = 9216, 5096
 _LATE_SECONDS = 0.008
+
+
+def _v8_with_its_own_loop():
+    """It would otherwise adopt Playwright's event loop, which runs only during its calls."""
+    playwrights = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        return MiniRacer()
+    finally:
+        asyncio._set_running_loop(playwrights)
 
 
 class _Server:
@@ -80,9 +90,7 @@ class Max(_Server):
         self._script = (folder / SCRIPT).read_text()
         self._random, self._late, self._tasks = random.Random(4), [], 0
         self._lock = threading.RLock()
-        # Made in a thread, or it would adopt Playwright's event loop, which runs only in its calls.
-        with ThreadPoolExecutor(1) as elsewhere:
-            self._v8 = elsewhere.submit(MiniRacer).result()
+        self._v8 = _v8_with_its_own_loop()
         self._v8.eval(_API)
         settings = {"engine": typed["script"][0], "missing": [], **settings}
         self._v8.eval(f"var world = standIn({json.dumps(settings)}); 0")
