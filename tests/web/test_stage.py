@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from schemas.config import Face
 from tests.harness import eventually
 from tests.shows.receivers import Receiver, replace, status_of
+from tests.web.steps import press
 
 SONG = 'setcps(1)\nbass: note("a1*4").s("sawtooth")\nlead: note("a4*4").s("square")'
 # Each oscillator's pitch, and the Unix time at which it leaves the loudspeakers.
@@ -19,6 +20,13 @@ OscillatorNode.prototype.start = function (time) {
   notes.push([this.frequency.value, now / 1000 + time - contextTime]);
   start.call(this, time);
 }; null"""
+_PEAK = """() => {
+  const { destinationGain } = getSuperdoughAudioController().output;
+  window.ear ??= destinationGain.connect(new AnalyserNode(getAudioContext()));
+  const wave = new Float32Array(ear.fftSize);
+  ear.getFloatTimeDomainData(wave);
+  return Math.max(...wave);
+}"""
 _MOUTHS = """new Promise((resolve) => {
   const [seen, caption] = [new Set(), document.querySelector(".subtitle")];
   const look = () => {
@@ -57,6 +65,25 @@ def test_the_console_joins_after_a_click_and_plays_what_is_not_routed_in_step(vi
     assert {pitch for pitch, _ in notes} == {440, 880}
     tags = [each.tag for each in synth.heard()]
     assert statistics.median(min(abs(at - tag) for tag in tags) for _, at in notes) < 0.03
+
+
+@pytest.mark.slow
+def test_a_shows_last_echoes_ring_out_until_the_next_begins(visit, agent):
+    script = 'setcps(1)\narrange([200, note("a4").s("square").delay(0.9).delayfeedback(0.9)])'
+    agent.call("create_project", name="Echo", script=script)
+    agent.call("save_show", name="Echo", song="Echo")
+    page = visit("shows?show=Echo")
+    page.get_by_label("Loop").uncheck()
+    press(page, "Play")
+    expect(page.locator(".health")).to_have_text("Sending")
+    (frame,) = page.main_frame.child_frames
+    eventually(lambda: frame.evaluate(_PEAK) > 0.01)
+    replace(agent, "Echo", script.replace("200", "2"))
+    expect(page.locator(".health")).to_have_text("Stopped")
+    eventually(lambda: frame.evaluate(_PEAK) > 0.01)
+    with page.expect_event("framedetached"):
+        agent.call("play_show", name="Echo")
+    agent.call("stop_show")
 
 
 def test_a_line_is_heard_in_the_console_with_lips_and_captions(visit, agent):

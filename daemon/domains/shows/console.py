@@ -75,6 +75,8 @@ class ConsoleOutput(Relay):
         self._consoles, self._name = consoles, name
         self._player: _Player | None = None
         self._plans: dict[int, JsonObject] = {}
+        # A show that reaches its end keeps its reverb tails. One that is stopped falls silent.
+        self.rings_out = False
 
     def _chosen(self) -> _Player | None:
         """One page plays: the one that began, unless another has been clicked and it has not.
@@ -123,4 +125,4 @@ class ConsoleOutput(Relay):
 
     async def release(self) -> None:
         if self._player and self._player.given:
-            await self._player.send({"stop": True})
+            await self._player.send({"stop": True, "rings_out": self.rings_out})

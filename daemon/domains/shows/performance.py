@@ -139,6 +139,7 @@ class Performance:
                 self._extend_plan()
                 self._drop_the_past()
                 await asyncio.sleep(_LINK_TICK_SECONDS if self._link else _TICK_SECONDS)
+            self._console.rings_out = self.is_playing
             tasks.cancel_scope.cancel()
 
     def _has_ended(self) -> bool:

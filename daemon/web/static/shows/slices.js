@@ -9,6 +9,8 @@ globalThis.showPlayer = (() => {
   const DRIFT_SECONDS = 0.0001;
   // A reading of the audio clock wavers, so it is averaged unless the clock has really slipped.
   const SLIP_SECONDS = 0.02;
+  // No loudspeaker lags the audio clock by this much.
+  const LONGEST_LATENCY_SECONDS = 1;
   const versions = new Map();
   let daemonToPage = Number.POSITIVE_INFINITY;
   let pageToAudio = Number.POSITIVE_INFINITY;
@@ -29,11 +31,18 @@ globalThis.showPlayer = (() => {
     return notes.map((event) => event.value);
   }
 
+  /** WebKit's timestamp can lie far in the future (GTK), or hardly move (Safari 17). */
+  function audioClockLead(context) {
+    const { contextTime, performanceTime } = context.getOutputTimestamp();
+    const isStuck = context.currentTime - contextTime > LONGEST_LATENCY_SECONDS;
+    const heard = isStuck ? context.currentTime : contextTime;
+    return heard - Math.min(performanceTime, performance.now()) / 1000;
+  }
+
   /** The quickest message gives the truest difference between the daemon's clock and the page's. */
   function audioTime(at, sent, context) {
     daemonToPage = Math.min(performance.now() / 1000 - sent, daemonToPage + DRIFT_SECONDS);
-    const { contextTime, performanceTime } = context.getOutputTimestamp();
-    const seen = contextTime - performanceTime / 1000;
+    const seen = audioClockLead(context);
     const hasSlipped = Math.abs(seen - pageToAudio) > SLIP_SECONDS;
     pageToAudio = hasSlipped ? seen : pageToAudio + (seen - pageToAudio) / 10;
     return at + daemonToPage + pageToAudio - LIMITER_SECONDS;

@@ -6,6 +6,7 @@ import { html } from "../dom.js";
 import { newSandbox } from "../music/deck.js";
 
 const LOAD_SECONDS = 25;
+const TAIL_SECONDS = 12;
 const LONGEST_TEXT = 400;
 const NEEDS_CLICK =
   "The browser wants a click first. It joins in when the user clicks the console.";
@@ -13,6 +14,8 @@ const NEEDS_CLICK =
 const invitation = html("span");
 const dock = html("div.banner.dock", { inert: true }, invitation);
 let sandbox;
+/** The frame of a show that has ended, while its reverb and echoes die away. */
+let ringing;
 /** The newest version that the daemon has sent. */
 let latest;
 let hasComplained = false;
@@ -23,6 +26,7 @@ function report(version, problem) {
 }
 
 async function load(version) {
+  ringing?.close();
   sandbox ??= newSandbox(dock, hear);
   const mine = sandbox;
   latest = version;
@@ -40,8 +44,11 @@ async function load(version) {
   }
 }
 
-function stop() {
-  sandbox?.close();
+function stop(ringsOut = false) {
+  const ended = sandbox;
+  ringing?.close();
+  ringing = ended;
+  setTimeout(() => ended?.close(), ringsOut ? TAIL_SECONDS * 1000 : 0);
   sandbox = latest = undefined;
   dock.inert = true;
 }
@@ -60,17 +67,17 @@ function hear({ clicked, complaint }) {
 
 const socket = new Socket("/ws/shows", {
   onOpen: () => navigator.userActivation?.hasBeenActive && socket.send({ touched: true }),
-  onMessage({ load: version, name, slice, sent }) {
+  onMessage({ load: version, name, slice, sent, rings_out: ringsOut }) {
     if (version) {
       invitation.textContent = `“${name}” is playing. The browser wants a click before it joins in.`;
       load(version);
     } else if (slice) {
       sandbox?.ask("playSlice", { slice, sent }, LOAD_SECONDS).catch(() => {});
     } else {
-      stop();
+      stop(ringsOut);
     }
   },
-  onClose: stop,
+  onClose: () => stop(),
 });
 
 document.querySelector("#banners")?.append(dock);
