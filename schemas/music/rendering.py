@@ -7,6 +7,10 @@ from msgspec import Meta, Struct
 # A script runs beside the code that answers, so each answer is bounded.
 Said: TypeAlias = Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(max_length=500)]
 
+NO_BROWSER = (
+    "Rendering needs Chrome, Edge or Chromium. Install one, or run `backline setup --browser`."
+)
+
 
 class Plan(Struct, frozen=True):
     """Which bars and voices of a script to play or render."""
@@ -50,4 +54,5 @@ class News(Struct, frozen=True, omit_defaults=True):
 
     seconds: float = 0
     outcome: Outcome | None = None
-    has_browser: bool = True
+    # Why no browser can be used.
+    no_browser: str | None = None

@@ -230,4 +230,5 @@ def test_a_restart_keeps_the_mood_and_the_displays_but_repeats_no_gesture(studio
         eventually(lambda: added.mood == "happy" and configured.connections == 2)
         assert added.shapes["mouth"]["transform"]["x"] == 0
         assert "not an address" in agent.call("get_status")["links"]["face"]["config_errors"][0]
+    studio.configure(music={"browser": "none"})
     assert "not an address" in studio.cli("doctor", status=1).stdout

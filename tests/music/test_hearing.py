@@ -3,6 +3,7 @@
 import http.server
 import io
 import socket
+import sys
 import threading
 import wave
 from functools import partial
@@ -375,3 +376,18 @@ def test_an_old_fault_does_not_block_an_edit_elsewhere(agent, shared_studio):
     worse = {"action": "append", "new_content": 'c: note("h2")'}
     assert agent.refusal("update_song", project="old", patch=[worse]).details["line"] == 3
     assert "draft" not in (shared_studio.root / "music/songs/old.js").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="The browser here is a shell script.")
+def test_a_browser_that_does_not_start_is_not_called_missing(studio, tmp_path):
+    broken = tmp_path / "browser"
+    broken.write_text("#!/bin/sh\necho 'libnss3.so: cannot open shared object' >&2\nexit 127\n")
+    broken.chmod(0o755)
+    studio.configure(music={"browser": str(broken)})
+    cause = "was found but does not start: libnss3.so"
+
+    assert cause in studio.agent().refusal("render_song", script='s("sine")').message
+    assert cause in studio.cli("doctor").stdout
+    broken.unlink()
+    assert "does not exist" in studio.cli("doctor").stdout

@@ -432,8 +432,13 @@ def test_the_secret_is_needed_and_is_written_nowhere_else(agent, device, max):
     assert holders == {kept.name, "backline-bridge.js"}
 
 
+def doctor(max, status=0):
+    max.studio.configure(music={"browser": "none"})
+    return max.studio.json("doctor", "--max", status=status)["findings"]
+
+
 def test_doctor_tries_the_open_max_and_leaves_nothing_behind(device, max):
-    findings = max.studio.json("doctor", "--max")["findings"]
+    findings = doctor(max)
     tried = {f["topic"]: f["verdict"] for f in findings if f["topic"].startswith("max ")}
     # The stand-in runs no patches.
     assert tried.pop("max runs") == "warning"
@@ -451,7 +456,7 @@ _PRINTS = {"audio": "1 48000.", "integers": "1 -1", "pow~": "9.", "lores~": "1.1
 )
 @pytest.mark.slow
 def test_doctor_tells_where_a_run_differs_from_max(max):
-    findings = max.studio.json("doctor", "--max", status=1)["findings"]
+    findings = doctor(max, status=1)
     said = [f["text"] for f in findings if f["topic"] == "max runs"]
     assert "[sig~ 3] to [pow~ 2] gives 9. in Max, 8. in a run" in said
     assert not any("[/ 2]" in text or "nothing in a run" in text for text in said)
@@ -459,7 +464,7 @@ def test_doctor_tells_where_a_run_differs_from_max(max):
 
 @pytest.mark.parametrize("max", [{"anyClass": True}], indirect=True)
 def test_doctor_fails_on_a_max_that_breaks_an_assumption(max):
-    findings = max.studio.json("doctor", "--max", status=1)["findings"]
+    findings = doctor(max, status=1)
     assert {f["topic"] for f in findings if f["verdict"] == "problem"} == {
         "max ports",
         "max classes",

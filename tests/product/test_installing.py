@@ -194,7 +194,7 @@ module.install_nats_server = slowly"""
 def test_a_machine_without_v8_or_wheels_saves_songs_and_says_what_it_lacks(studio, tmp_path):
     absent = "py_mini_racer", "lancedb", "piper", "aalink"
     _start_with(studio, tmp_path, f"import sys; sys.modules.update(dict.fromkeys({absent}))")
-    studio.configure(face={"voice": "en_US-john-medium"})
+    studio.configure(face={"voice": "en_US-john-medium"}, music={"browser": "none"})
     agent = studio.agent()
 
     saved = agent.call("create_project", name="Blind", script='s("bd")')

@@ -34,6 +34,7 @@ def diagnose(workspace: Workspace, config: Config) -> Iterator[Finding]:
     else:
         yield Finding("warning", "strudel", "not fetched yet: run `backline setup` while online")
     yield _v8()
+    yield _browser(config.music.browser)
     yield _model(models.resolved(config.music.model, workspace.root))
     if stray := sorted(path.name for path in (workspace.root / "music").glob("*.js")):
         advice = "are not read: move them into music/songs/ or music/clips/"
@@ -51,6 +52,21 @@ def _v8() -> Finding:
     cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
     lost = "Songs are saved unchecked, and patches cannot be run"
     return Finding("warning", "v8", f"it does not start ({cause}). {lost}")
+
+
+def _browser(chosen: str | None) -> Finding:
+    if chosen == "none":
+        return Finding("ok", "browser", "off, so songs are rendered in an open console")
+    from playwright.sync_api import sync_playwright
+
+    from daemon.domains.music.render.browser import launch
+
+    with sync_playwright() as playwright:
+        try:
+            version = launch(playwright, chosen).version
+        except Refusal as refusal:
+            return Finding("warning", "browser", refusal.message)
+    return Finding("ok", "browser", f"Chromium {version} starts, so songs can be rendered")
 
 
 def _model(model: str) -> Finding:

@@ -5,6 +5,7 @@ The page has no network. All that it can ask for is what the SampleSource gives 
 
 import base64
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -17,8 +18,8 @@ from playwright.sync_api import Browser, Error, Playwright, Route
 from daemon.api import platform
 from daemon.domains.music.engine.bundle import bundle_path
 from daemon.domains.music.samples.source import SampleSource
-from schemas.errors import shortened
-from schemas.music.rendering import Job, Outcome
+from schemas.errors import Refusal, shortened
+from schemas.music.rendering import NO_BROWSER, Job, Outcome
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 # Audio worklets need a secure origin. Nothing is fetched from this one.
@@ -33,6 +34,10 @@ _FLAGS = (
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
+_NOT_INSTALLED = re.compile("doesn't exist|is not found|is not supported")
+_FATAL = re.compile(r":FATAL:.*?\] (.+)")
+_COMPLAINT = re.compile(r"\]\[err\] (.+)")
+_EXIT = re.compile(r"<(process did exit: .*)>")
 _RENDER = """async ([sounds, job]) => {
   const errors = new Set();
   const complain = (message) => errors.size < 20 && errors.add(message.slice(0, 400));
@@ -44,15 +49,30 @@ _RENDER = """async ([sounds, job]) => {
 }"""
 
 
-def launch(playwright: Playwright, chosen: str | None) -> Browser | None:
+def launch(playwright: Playwright, chosen: str | None) -> Browser:
+    faults = {}
     for options in _candidates(chosen):
         # Chromium's own sandbox cannot start as root, or on a Linux without user namespaces.
         for sandbox in (True, False) if sys.platform == "linux" else (True,):
             try:
                 return playwright.chromium.launch(args=_FLAGS, chromium_sandbox=sandbox, **options)
-            except Error:
-                continue
-    return None
+            except Error as error:
+                if not _NOT_INSTALLED.search(error.message.partition("\n")[0]):
+                    name = options.get("executable_path") or options.get("channel", "Chromium")
+                    faults[name] = _cause(error.message)
+    for name, cause in faults.items():
+        raise Refusal("unavailable", f"The browser ({name}) was found but does not start: {cause}")
+    if chosen:
+        raise Refusal("unavailable", f"[music] browser names {chosen}, which does not exist.")
+    raise Refusal("unavailable", NO_BROWSER)
+
+
+def _cause(log: str) -> str:
+    """The browser's own last words, which Playwright puts among much else."""
+    said = _FATAL.findall(log) or _COMPLAINT.findall(log) or _EXIT.findall(log)
+    cause = said[-1] if said else log.partition("\n")[0].removeprefix("BrowserType.launch: ")
+    advice = " Set TMPDIR to a shorter path." if "Socket path too long" in cause else ""
+    return f"{shortened(cause).rstrip('.')}.{advice}"
 
 
 def _candidates(chosen: str | None) -> Iterator[dict[str, Any]]:

@@ -18,15 +18,12 @@ from daemon.domains.music.samples.own import own_samples
 from schemas.errors import Refusal
 from schemas.limits import RENDER_CACHE_BYTES
 from schemas.music import limits
-from schemas.music.rendering import Job, News, Order, Outcome
+from schemas.music.rendering import NO_BROWSER, Job, News, Order, Outcome
 
 if TYPE_CHECKING:
     from projections.audio.sound import Sound
 
-NO_BROWSER = (
-    "Rendering needs Chrome, Edge or Chromium. Install one, or run `backline setup --browser`, "
-    "or open the console with `backline open`."
-)
+_OR_A_CONSOLE = "An open console can render too: `backline open`."
 # With two, a long export holds up no short render.
 _WORKERS = 2
 _FRAME_BYTES = 8
@@ -66,10 +63,11 @@ class Renderer:
         try:
             self._folder.mkdir(exist_ok=True)
             async with self._turns:
-                outcome = await self._in_browser(job, partial, progress)
-            outcome = outcome or await self._playback.render(job, partial, progress)
+                tried = await self._in_browser(job, partial, progress)
+            outcome = tried.outcome or await self._playback.render(job, partial, progress)
             if outcome is None:
-                raise Refusal("unavailable", NO_BROWSER, suggestion="backline setup --browser")
+                message = f"{tried.no_browser} {_OR_A_CONSOLE}"
+                raise Refusal("unavailable", message, suggestion="backline setup --browser")
             if outcome.failure or partial.stat().st_size != job.frames * _FRAME_BYTES:
                 why = outcome.failure or "the browser gave no sound"
                 raise Refusal("validation_error", f"It could not be rendered: {why}")
@@ -88,12 +86,10 @@ class Renderer:
         trim(self._folder, RENDER_CACHE_BYTES)
         return Rendered(sound, outcome, is_cached=False)
 
-    async def _in_browser(
-        self, job: Job, path: Path, progress: Callable[[float], None]
-    ) -> Outcome | None:
+    async def _in_browser(self, job: Job, path: Path, progress: Callable[[float], None]) -> News:
         settings = self._host.config.music
         if settings.browser == "none":
-            return None
+            return News(no_browser=NO_BROWSER)
         arguments = str(self._host.workspace.root), msgspec.json.encode(settings).decode()
         while True:
             is_new = not self._idle
@@ -107,9 +103,9 @@ class Renderer:
             worker.send(Order(job, str(path)))
             try:
                 while not (news := await worker.receive(News, limits.RENDER_STALL_SECONDS)).outcome:
-                    if not news.has_browser:
+                    if news.no_browser:
                         await worker.end()
-                        return None
+                        return news
                     progress(news.seconds)
             except OverLimit:
                 message = f"The render made no progress in {limits.RENDER_STALL_SECONDS} seconds."
@@ -122,7 +118,7 @@ class Renderer:
                 continue
             self._idle.append(worker)
             self.last_used = time.monotonic()
-            return news.outcome
+            return news
 
     async def release(self) -> None:
         while self._idle:

@@ -10,6 +10,7 @@ from daemon.api import answer, requests
 from daemon.domains.music.render.browser import launch, render
 from daemon.domains.music.samples.source import SampleSource
 from schemas.config import Music
+from schemas.errors import Refusal
 from schemas.music.rendering import News, Order
 
 
@@ -17,8 +18,10 @@ def main(root: Path, settings: Music) -> None:
     lines = requests()
     source = SampleSource(root, settings)
     with sync_playwright() as playwright:
-        if (browser := launch(playwright, settings.browser)) is None:
-            answer(News(has_browser=False))
+        try:
+            browser = launch(playwright, settings.browser)
+        except Refusal as refusal:
+            answer(News(no_browser=refusal.message))
             return
         for line in lines:
             order = msgspec.json.decode(line, type=Order)
