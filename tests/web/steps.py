@@ -4,6 +4,18 @@ from tests.harness import eventually
 
 SYNTH = 'setcpm(60)\nlead: note("c3*4").s("supersaw")\n'
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
+# Keeps the first message with these words from the daemon until release(), as slow work would.
+_HOLD = """(words) => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (text) {
+    if (window.release || !text.includes(words)) send.call(this, text);
+    else window.release = () => send.call(this, text);
+  };
+}"""
+
+
+def hold(page, words):
+    page.evaluate(_HOLD, words)
 
 
 def edit(agent, move, **fields):

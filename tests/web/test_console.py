@@ -11,15 +11,9 @@ from playwright.sync_api import expect
 from tests.harness import eventually
 from tests.patches.standin import Max
 from tests.web.browser import add_ember
-from tests.web.steps import SYNTH, cell, edit, heard, press, stored
+from tests.web.steps import SYNTH, cell, edit, heard, hold, press, stored
 
 HOSTILE = "<img src=x onerror=document.title=1>'\"&amp;"
-# Keeps a search by meaning from the daemon until release(), as a model that is loading would.
-_HOLD_MEANING = """const send = WebSocket.prototype.send;
-WebSocket.prototype.send = function (text) {
-  if (window.release || !text.includes('"auto"')) send.call(this, text);
-  else window.release = () => send.call(this, text);
-}; null"""
 
 
 def test_empty_views_say_what_to_do_and_fit_a_phone(visit):
@@ -313,7 +307,7 @@ def test_every_clip_can_be_reached_and_a_search_says_how_it_stands(visit, agent)
     expect(clips).to_have_count(agent.call("search_clips")["total"])
     expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
-    page.evaluate(_HOLD_MEANING)
+    hold(page, '"auto"')
     query.fill("zzz(")
     query.press("Enter")
     expect(page.locator(".remark")).to_have_text("Searching by meaning…")
@@ -364,6 +358,7 @@ def test_the_page_comes_back_with_the_daemon_and_asks_for_a_token(visit, agent, 
     shared_studio.stop()
     shared_studio.configure(http={"token": token})
     agent.call("get_status")
-    page.get_by_label("Token").fill(token)
+    expect(page.get_by_role("alert").first).to_contain_text("backline.toml")
+    page.get_by_label("Token").fill(f"{token} ")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Live", exact=True)).to_be_visible()

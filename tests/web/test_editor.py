@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually
-from tests.web.steps import PHONE, SYNTH, heard, place, press
+from tests.web.steps import PHONE, SYNTH, heard, hold, place, press
 
 DUET = 'setcpm(60)\n\nlead: note("c4*4").s("sawtooth")\n\nbass: note("c2").s("square")\n'
 # How far ahead of the audio clock the next few notes are handed over, at most.
@@ -151,13 +151,18 @@ def test_a_past_version_is_labelled_and_gives_way_to_todays(song, agent):
     assert place(page) == f"music?song={name}"
 
 
-def test_a_sound_that_cannot_be_fetched_is_named_when_played_and_bounced(song, agent):
-    page, name = song('setcpm(120)\nnote("c3").s("gm_flute sine")\n')
+def test_a_song_starts_before_its_plan_and_sounds_that_cannot_be_fetched_are_named(song, agent):
+    page, name = song("""setcps(1)
+samples({gone: 'music/samples/gone.wav'})
+arrange([8, note("c3").s("gm_flute")], [1, s("gone")])""")
     page.locator("h2", has_text=name).click()
+    hold(page, '"plan"')
     assert agent.call("play_song", project=name)["missing_sounds"] == ["gm_flute"]
-    expect(page.locator(".piece .problem")).to_contain_text("Not heard: gm_flute")
+    page.evaluate("release()")
+    expect(page.locator(".piece .problem")).to_contain_text("Not heard: gm_flute, gone")
+    press(page, "Stop")
     press(page, "Bounce WAV")
-    expect(page.locator(".toast", has_text="with a warning")).to_contain_text("gm_flute")
+    expect(page.locator(".toast", has_text="with a warning")).to_contain_text("gm_flute, gone")
 
 
 def bounced(page, label):

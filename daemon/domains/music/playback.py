@@ -60,6 +60,7 @@ class _Player:
     waiting: "dict[int, asyncio.Future[Report | None]]" = field(default_factory=dict)
     renders: "dict[int, asyncio.Queue[Rendering | None]]" = field(default_factory=dict)
     # Of the script that it last asked to play.
+    planning: PlanWanted | None = None
     score: Score | None = None
     bar: float = 0
     # Its problem, until a reply has told the agent of it.
@@ -126,6 +127,8 @@ class Playback:
                     player.untold = None if problem else player.untold
                 elif problem and problem != player.report.problem:
                     player.untold = problem
+                if message.status == "loading" and message.name != player.report.name:
+                    player.score = None
                 player.report = message
             case Playhead():
                 player.bar = message.bar
@@ -152,9 +155,11 @@ class Playback:
                 return await asyncio.to_thread(self._source.load, question.url)
         if not isinstance(question, PlanWanted):
             return await asyncio.to_thread(self._source.sounds)
+        player.planning = question
         score = await self._score(checked_script(question.script, "script"))
         plan = await asyncio.to_thread(plan_for_playing, score, question.selection)
-        player.score = score
+        if player.planning is question:
+            player.score = score
         return plan
 
     async def render(

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -59,6 +60,7 @@ class Music(Service):
         self._scores = LRUCache[tuple[str, int | None, int | None], Score](
             _EVENTS_KEPT, lambda score: len(score.run.events) + _EVENTS_FOR_A_SCRIPT
         )
+        self._scoring = WeakValueDictionary[object, asyncio.Lock]()
         self._changes = LRUCache[tuple[str, str], str](_VERDICTS_KEPT)
         self._verdicts = LRUCache[tuple[object, ...], Verdict](_VERDICTS_KEPT)
 
@@ -79,14 +81,16 @@ class Music(Service):
 
     async def score(self, script: str, begin: int | None = None, end: int | None = None) -> Score:
         """The whole song, or some bars of it, which may lie past its end. It is run only once."""
-        if score := self._scores.get((script, begin, end)):
+        key = script, begin, end
+        async with self._scoring.setdefault(key, asyncio.Lock()):
+            if score := self._scores.get(key):
+                return score
+            outline = await asyncio.to_thread(Outline, script)
+            run = await self.engine.run(await asyncio.to_thread(probe_of, outline, begin, end))
+            score = Score(outline, run)
+            if not run.no_engine:
+                self._scores[key] = score
             return score
-        outline = await asyncio.to_thread(Outline, script)
-        run = await self.engine.run(await asyncio.to_thread(probe_of, outline, begin, end))
-        score = Score(outline, run)
-        if not run.no_engine:
-            self._scores[script, begin, end] = score
-        return score
 
     async def covering(self, whole: Score, part: Part) -> Score:
         """A score with the events of these bars, as far as one run's limits allow."""

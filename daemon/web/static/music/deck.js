@@ -1,5 +1,6 @@
 // What this page is playing. It carries on whichever view is shown, and the agent can drive it.
 
+import { pause } from "../controls.js";
 import { Socket, coalesced, on } from "../daemon.js";
 import { html, icon, iconButton, refill, set } from "../dom.js";
 import { NOW, ask, isPresent, nullIfMissing, onMove, read, readAll } from "../moment.js";
@@ -8,6 +9,7 @@ import { browserName } from "../wording.js";
 import { Sandbox } from "./sandbox.js";
 
 const START_SECONDS = 25;
+const PLAN_WAIT_MS = 500;
 const RENDER_SECONDS = 7200;
 const UNPLANNED = { begin: 0, end: 0, speed: 1, tempos: [] };
 const STILL_PLAYING = "The last version that worked is still playing.";
@@ -34,6 +36,7 @@ let tickets = 0;
 let turns = 0;
 let cues = 0;
 let lastBar = null;
+let drawing = 0;
 let isDisplay = false;
 
 const brief = (text) => `${text}`.slice(0, LONGEST_TEXT).toWellFormed();
@@ -143,6 +146,29 @@ async function planFor({ script, selection }) {
   return { ...(plan ?? UNPLANNED), selection, loops, name: `${section ?? from_bar}` };
 }
 
+/** The daemon plays a song through to plan it, which only a loop or a solo needs before starting. */
+function planToStartWith({ selection = {} }, planning) {
+  const isWhole = Object.values(selection).flat().every((chosen) => !chosen);
+  if (deck.status === "playing" || !isWhole) return planning;
+  return Promise.race([planning, pause(PLAN_WAIT_MS).then(() => ({ ...UNPLANNED, isPending: true }))]);
+}
+
+function silences({ missing, unknown }) {
+  const silent = soundsIn(missing);
+  const why = soundsIn(unknown).length === silent.length
+    ? "Strudel has no such sound, or the list of its pack could not be fetched"
+    : "the file could not be fetched or read";
+  return { missing: silent, problem: silent.length ? brief(`Not heard: ${silent.join(", ")} (${why}).`) : null };
+}
+
+/** A plan that comes late numbers the bars, and names the samples of the rest of the song. */
+async function takeLatePlan(frame, planning, isOvertaken) {
+  const plan = await planning;
+  if (isOvertaken()) return;
+  const sounds = await frame.ask("replan", { plan }, START_SECONDS);
+  if (!isOvertaken() && soundsIn(sounds.missing).length > deck.missing.length) become(silences(sounds));
+}
+
 /** The browser names no line, or the one where its parser gave up. */
 async function explained({ script }, error) {
   const { errors } = await ask("validate_script", { script }, NOW).catch(() => ({ errors: [] }));
@@ -170,21 +196,18 @@ async function perform(piece) {
   const [mine, turn] = [sandbox, ++turns];
   const isOvertaken = () => sandbox !== mine || turn !== turns;
   try {
-    const [plan, { own }] = await Promise.all([planFor(piece), askDaemon("sounds")]);
+    const planning = planFor(piece);
+    const [plan, { own }] = await Promise.all([planToStartWith(piece, planning), askDaemon("sounds")]);
     if (isOvertaken()) return;
-    const { needsClick, missing, unknown } = await mine.ask(
+    const { needsClick, ...sounds } = await mine.ask(
       "play",
       { script: piece.script, plan, own },
       START_SECONDS,
     );
     if (isOvertaken()) return;
-    const silent = soundsIn(missing);
-    const why = soundsIn(unknown).length === silent.length
-      ? "Strudel has no such sound, or the list of its pack could not be fetched"
-      : "the file could not be fetched or read";
-    const problem = silent.length ? brief(`Not heard: ${silent.join(", ")} (${why}).`) : null;
     const heard = { ...piece, selection: plan.selection };
-    become({ status: needsClick ? "needs_click" : "playing", piece: heard, problem, missing: silent });
+    become({ status: needsClick ? "needs_click" : "playing", piece: heard, ...silences(sounds) });
+    if (plan.isPending && !needsClick) takeLatePlan(mine, planning, isOvertaken).catch(() => {});
   } catch (error) {
     if (isOvertaken()) return;
     const fault = await explained(piece, error);
@@ -215,7 +238,9 @@ function hear({ pulse, complaint, clicked, script }) {
     socket.send({ type: "playhead", bar: Math.min(pulse.bar, 1e12) });
   }
   if (pulse?.wave instanceof Float32Array && Array.isArray(pulse.places)) {
-    deck.dispatchEvent(new CustomEvent("pulse", { detail: pulse }));
+    // Only the latest is drawn. On a slow machine they would queue up ahead of a click on Stop.
+    cancelAnimationFrame(drawing);
+    drawing = requestAnimationFrame(() => deck.dispatchEvent(new CustomEvent("pulse", { detail: pulse })));
   }
 }
 

@@ -87,6 +87,11 @@
     return sounds;
   }
 
+  function replan({ plan }) {
+    Object.assign(next ?? current, { plan, speed: Fraction(plan.speed) });
+    return missingSounds(plan.samples ?? []);
+  }
+
   /** On the next bar line. The same bars go on from where they are, and others from their start. */
   async function switchTo(version) {
     const { plan, speed } = version;
@@ -196,7 +201,7 @@
     if (source !== parent) return;
     if (data.ticket) return loading.get(data.ticket)?.(data.loaded), void loading.delete(data.ticket);
     try {
-      tell({ id: data.id, result: await { boot, play, render, loadShow, playSlice }[data.work](data) });
+      tell({ id: data.id, result: await { boot, play, replan, render, loadShow, playSlice }[data.work](data) });
     } catch (error) {
       tell({ id: data.id, error: `${error?.message ?? error}` });
     }
