@@ -11,6 +11,7 @@ from handlers.paging import some
 from schemas.changes import Change, Json, LoggedEvent, same
 from schemas.commands import snake_case
 from schemas.errors import shortened
+from schemas.proposals import PROPOSALS
 from schemas.records import Record
 from schemas.sources import CONFLICTS, SOURCES, FilesTakenIn, Source
 
@@ -81,6 +82,8 @@ class Describer(NamedTuple):
 
     change: DescribeChange = plain_change
     action: DescribeAction = plain_action
+    # In place of `change`, for the events whose name says more than their changes do.
+    by_event: Mapping[str, DescribeChange] = {}
 
 
 Describers: TypeAlias = Mapping[str, Describer]
@@ -96,7 +99,8 @@ def lines_for(events: Iterable[LoggedEvent], describers: Describers) -> list[str
     lines = []
     for event in events:
         words = describer_of(describers, event.domain)
-        said = [words.change(change) for change in event.changes if change.subject.group != SOURCES]
+        describe = words.by_event.get(event.name, words.change)
+        said = [describe(change) for change in event.changes if change.subject.group != SOURCES]
         for change in event.changes:
             if change.subject.group == SOURCES and (not said or "problem" in (change.after or ())):
                 lines.append(_describe_file(change))
@@ -150,9 +154,12 @@ def record_line(record: Record, describers: Describers) -> str:
         events = [event for event in record.events if event.changes]
         line = one_line(lines_for(events, describers)) or "nothing differs"
         return f"{'undid' if record.undoes else 'redid'}: {line}"
-    line = one_line(lines_for(record.events, describers))
     if merged := _MERGES.get(record.command.tool):
+        # What leaves a proposal would only repeat what enters the work.
+        work = [event for event in record.events if event.domain != PROPOSALS]
+        line = one_line(lines_for(work, describers) or lines_for(record.events, describers))
         return as_a_line(f"{merged} {record.command.arguments.get('name')}: {line}")
+    line = one_line(lines_for(record.events, describers))
     if record.command.origin == "outside":
         if git := record.command.arguments.get("git"):
             return as_a_line("git {operation}, now {branch} at {commit}: ".format_map(git) + line)

@@ -1,12 +1,13 @@
 """A proposal is a set of changes that wait. It is always seen merged onto the present."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
 from handlers.describe import (
-    DescribeChange,
+    Describer,
     Describers,
     lines_for,
     subject_words,
@@ -17,6 +18,7 @@ from handlers.state import EMPTY, Group, State, States
 from schemas.changes import Change, LoggedEvent, Subject, same
 from schemas.commands import Envelope
 from schemas.errors import Refusal, invalid, not_found, shortened
+from schemas.history.events import ProposalAccepted, ProposalDiscarded
 from schemas.proposals import POINT_PREFIX, PROPOSALS, Proposed
 
 _LONGEST_NAME = 200
@@ -139,14 +141,18 @@ def as_events(entries: Iterable[Proposed]) -> list[LoggedEvent]:
     return [LoggedEvent(domain, "", tuple(own)) for domain, own in changes.items()]
 
 
-def describer(describers: Describers) -> DescribeChange:
+def describer(describers: Describers) -> Describer:
     """A change to a proposal, in the words of the domain that it is about."""
 
-    def describe(change: Change) -> str:
+    def describe(removed: str, change: Change) -> str:
         old, new = change.before, change.after
         entry = new | {"before": old["after"]} if old and new else new or old
-        verb = "proposed in" if new else "taken out of"
+        verb = "proposed in" if new else removed
         line = lines_for(as_events([entry]), describers)[0]
         return f"{verb} {shortened(change.subject.group, 60)}: {line}"
 
-    return describe
+    by_event = {
+        ProposalAccepted.__name__: partial(describe, "accepted from"),
+        ProposalDiscarded.__name__: partial(describe, "discarded from"),
+    }
+    return Describer(partial(describe, "taken out of"), by_event=by_event)

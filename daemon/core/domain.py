@@ -71,7 +71,7 @@ class Domain:
 
 def describers_of(domains: Mapping[str, Domain]) -> Describers:
     own = {name: Describer(d.describe_change, d.describe_action) for name, d in domains.items()}
-    return own | {PROPOSALS: Describer(proposals.describer(own))}
+    return own | {PROPOSALS: proposals.describer(own)}
 
 
 def rules_of(domains: Mapping[str, Domain]) -> dict[str, Rules]:

@@ -20,6 +20,7 @@ SCREENS = {
     "dark": {"color_scheme": "dark", "viewport": {"width": 1280, "height": 760}},
     "light": {"color_scheme": "light", "viewport": {"width": 1280, "height": 760}},
     "phone": {"color_scheme": "dark", "viewport": {"width": 390, "height": 780}, "has_touch": True},
+    "short": {"color_scheme": "light", "viewport": {"width": 1000, "height": 420}},
 }
 SONG = """\
 // A slow dub track, on synths alone.
@@ -36,7 +37,7 @@ const intro = stack(stab, hats)
 const groove = stack(kick, hats, bass, stab)
 const breakdown = stack(bass, stab)
 
-arrange([8, intro], [16, groove], [8, breakdown], [16, groove])
+arrange([8, intro], [8, groove], [8, breakdown], [16, groove])
 """
 _NEXT_LOUD_MOMENT = """new Promise((resolve) => addEventListener("message", (event) => {
   if (window.isHeld) event.stopImmediatePropagation();
@@ -100,7 +101,7 @@ def _pose(page, view, agent):
         page.get_by_role("button", name="Low Tide").click()
         page.get_by_role("button", name="Loop groove", exact=True).click()
         page.get_by_role("button", name="Measure levels").click()
-        page.get_by_text("LUFS").wait_for(timeout=120_000)
+        page.get_by_text("LUFS").wait_for(timeout=300_000)
         page.get_by_role("button", name="Play", exact=True).click()
         page.locator(".lit").first.wait_for()
         expect(page.locator(".toast")).to_have_count(0)

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.harness import eventually
-from tests.web.steps import SYNTH, cell, edit, heard, place, press, stored
+from tests.web.steps import PHONE, SYNTH, cell, edit, heard, place, press, stored
 
 
 def test_a_proposal_is_previewed_heard_and_accepted_in_part(visit, agent):
@@ -37,13 +37,19 @@ def test_a_proposal_is_previewed_heard_and_accepted_in_part(visit, agent):
 
     for part in ("ember 5M", "music/songs/hum.js"):
         cell(page, f"Include {part}").uncheck()
+    page.set_viewport_size(PHONE["viewport"])
+    expect(page.locator(".part .frames ins").first).to_be_in_viewport(ratio=1)
     press(page, "Accept 2 of 4")
+    expect(page.locator(".toast", has_text="You accepted")).to_contain_text("accepted from tighter")
+    line = agent.call("get_history", tool="accept_proposal")["entries"][0]["line"]
+    assert (line.startswith("accepted proposal tighter"), line.count("tighter")) == (True, 1)
     expect(page.locator(".proposal h2")).to_contain_text("2 parts")
     assert (stored(agent, "5L")["damage"], stored(agent, "5M")["damage"]) == (31, 60)
     cell(page, "Include ember 5M").check()
     cell(page, "Include music/songs/hum.js").check()
     press(page, "Discard all")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    expect(page.locator(".toast").last).to_contain_text("discarded from tighter")
     heard(page, lambda now: now["peak"] > 0.02)
 
 

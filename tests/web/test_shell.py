@@ -70,7 +70,10 @@ def test_a_broken_file_is_listed_on_its_own_screen(visit, shared_studio):
     page = visit("characters")
     broken = shared_studio.root / "characters/ember/states/6H.json"
     broken.write_text("{")
+    copy = broken.with_name("5L (conflicted copy 2026-01-01).json")
+    copy.write_text("{}")
     expect(page.locator(".files")).to_contain_text("states/6H.json cannot be read")
+    expect(page.locator(".files")).to_contain_text(f"{copy.name} is ignored")
     # The view that is left notes its place just as the next is chosen.
     page.evaluate("""import("/static/place.js").then(({ setPlace }) => {
       location.hash = "music";
@@ -78,6 +81,7 @@ def test_a_broken_file_is_listed_on_its_own_screen(visit, shared_studio):
     })""")
     expect(page.locator(".files")).to_be_hidden()
     broken.unlink()
+    copy.unlink()
 
 
 @pytest.mark.slow
@@ -107,15 +111,12 @@ def test_a_daemon_that_is_paused_or_gone_is_not_called_live(chromium, studio):
     page.close()
 
 
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("A song has that name. Pass overwrite: true to replace it.", "A song has that name."),
-        ("No move '9Z'. Did you mean 5L?", "No move '9Z'. Did you mean 5L?"),
-        ("It is missing. See list_devices for the names.", "It is missing."),
-    ],
-)
-def test_advice_for_agents_is_left_out(visit, message, shown):
-    page = visit("face")
+def test_advice_for_agents_is_left_out(visit):
+    shown = {
+        "A song has that name. Pass overwrite: true to replace it.": "A song has that name.",
+        "No move '9Z'. Did you mean 5L?": "No move '9Z'. Did you mean 5L?",
+        "It is missing. See list_devices for the names.": "It is missing.",
+    }
+    page = visit("review")
     script = "async (text) => (await import('/static/wording.js')).forPeople(text)"
-    assert page.evaluate(script, message) == shown
+    assert {message: page.evaluate(script, message) for message in shown} == shown

@@ -12,11 +12,12 @@ async function rowsOf(character, point) {
   return (await asked.catch(nullIfMissing))?.moves ?? [];
 }
 
-function cell({ field, isSigned = false }, before, after) {
+function cell({ field, title, isSigned = false }, before, after) {
   const text = (row) => (isSigned ? signed(row[field]) : `${row[field] ?? "–"}`);
   const isSame = before && after && before[field] === after[field];
   return html(
-    `td.${field}`,
+    `td.${field}${isSame ? ".same" : ""}`,
+    { "data-title": title },
     isSame ? text(after) : [before && html("del", text(before)), after && html("ins", text(after))],
   );
 }
