@@ -19,7 +19,7 @@ from daemon.core.tool import (
 from daemon.core.workers import OverLimit, Worker, WorkerEnded, answer, requests
 from daemon.log.projection import Projection
 from daemon.system import platform
-from daemon.system.caches import trim
+from daemon.system.caches import keep, trim
 from daemon.system.clock import now, now_ms, steady
 from daemon.system.downloads import download
 from daemon.system.packages import Script, Scripts
@@ -57,6 +57,7 @@ __all__ = [
     "gathered_export",
     "gathered_write",
     "is_pending",
+    "keep",
     "now",
     "now_ms",
     "pages",

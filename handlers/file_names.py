@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
-_ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f]|[. ]$')
+ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"/\\|?*\x00-\x1f]|[. ]$')
 _LONGEST_STEM_BYTES = 200
 _LONGEST_NAME_READ = 1000
 
@@ -16,7 +16,7 @@ def is_reserved_on_windows(name: str) -> bool:
 
 def is_legal_everywhere(name: str) -> bool:
     """Windows refuses some characters, and drops a dot or a space at the end."""
-    return not (_ILLEGAL.search(name) or is_reserved_on_windows(name))
+    return not (ILLEGAL_ON_WINDOWS.search(name) or is_reserved_on_windows(name))
 
 
 def slug(name: str) -> str:

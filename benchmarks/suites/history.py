@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from benchmarks.bench import Timing
+from daemon.log import synced_files
 from daemon.log.states import Snapshot, fold
 from daemon.log.store import Entry, LogStore
 from schemas.changes import Change
@@ -87,6 +88,6 @@ def studio_with(bench, records):
             entries.append(Entry(record, msgspec.json.encode(record), {}))
         store.append(entries)
     for domain in ("characters", "patches", "music", "exports"):
-        store.save_synced_files(domain, store.head, [])
+        synced_files.save(store, domain, store.head, [])
     store.close()
     return studio

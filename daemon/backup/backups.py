@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 from daemon.backup.identity import data_of
 from daemon.log.journal import Journal
-from daemon.log.store import FORMAT_VERSION, DamagedLog, LogStore
+from daemon.log.store import DamagedLog, LogStore
+from daemon.log.tables import FORMAT_VERSION
 from daemon.log.verify import verify_checksums
 from daemon.system import platform
 from schemas import config

@@ -20,6 +20,7 @@ from daemon.backup.secrets import File, Secret, Text
 from daemon.core.outside import disks_of
 from daemon.domains import domains
 from daemon.files.git import Git
+from daemon.log import synced_files
 from daemon.log.store import Entry, LogStore
 from daemon.system.workspace import Workspace
 from handlers.paging import some
@@ -106,7 +107,7 @@ def purge(workspace: Workspace, secret: Secret, planned: JsonObject) -> JsonObje
         rewriting.catch_up_files(workspace)
         rewriting.rewrite(workspace, entries)
         with closing(LogStore(workspace.log_file)) as store:
-            store.forget_hashes(stale)
+            synced_files.forget_hashes(store, stale)
             ids = {store.workspace_id, *ids_known_at(workspace)}
         try:
             _remove_the_rest(workspace, secret, ids)

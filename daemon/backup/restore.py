@@ -19,6 +19,7 @@ from daemon.backup.placement import place_log
 from daemon.bus.stopping import stop_daemon
 from daemon.core.outside import recorder_for
 from daemon.domains import domains
+from daemon.log import synced_files
 from daemon.log.journal import Journal
 from daemon.log.rewrite import STAGING, append_all, copy_log
 from daemon.log.store import DamagedLog, Entry, LogStore, log_exists, noted_head
@@ -198,7 +199,7 @@ async def _adopt_files(
 ) -> JsonObject:
     """Record the files that differ from the log, and write those that are not there."""
     store = LogStore(staged)
-    store.forget_synced_files()
+    synced_files.forget_all(store)
     position = store.head
     taken_in: list[str] = []
     unwritten: list[str] = []

@@ -18,7 +18,8 @@ from nats.js.errors import APIError, NotFoundError
 
 from daemon.bus import wire
 from daemon.bus.directory import Listing
-from daemon.log.store import FORMAT_VERSION, LogStore
+from daemon.log.store import LogStore
+from daemon.log.tables import FORMAT_VERSION
 from schemas.errors import Refusal
 
 _PREFIX = "backline-"

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import shutil
 import subprocess
 import tarfile
@@ -27,6 +26,7 @@ _ARCHIVES = {
     "windows-amd64": ("2.14.5", "f66f840a211ab665083b88e9b7edbcf6296cda143be47e53e6f6bb8520692bbb"),
     "windows-arm64": ("2.14.7", "783903719e550953d2993620c2f932fbb00c25ca238a7a19b77a5855374d11c9"),
 }
+_RUNNABLE = 0o700
 _STALL_SECONDS = 15
 _INSTALL_SECONDS = 240
 _WINGET = "install --exact --id NATSAuthors.NATSServer --source winget --disable-interactivity"
@@ -66,25 +66,22 @@ def _from_release(folder: Path, report: Callable[[str], None]) -> None:
     data = download(address, _STALL_SECONDS, report=progress)
     if hashlib.sha256(data).hexdigest() != digest:
         raise OSError(f"the {name} that was downloaded does not match its checksum")
+    platform.write_private(folder / program, _member(data, f"{name}/{program}", is_zip), _RUNNABLE)
+
+
+def _member(archive: bytes, name: str, is_zip: bool) -> bytes:
     if is_zip:
-        return _place(zipfile.ZipFile(io.BytesIO(data)).read(f"{name}/{program}"), folder / program)
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-        member = archive.extractfile(f"{name}/{program}")
+        return zipfile.ZipFile(io.BytesIO(archive)).read(name)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        member = files.extractfile(name)
         assert member
-        return _place(member.read(), folder / program)
-
-
-def _place(program: bytes, path: Path) -> None:
-    partial = path.with_name(f".{os.getpid()}.part")
-    partial.write_bytes(program)
-    partial.chmod(0o755)
-    partial.replace(path)
+        return member.read()
 
 
 def _from_package_manager(folder: Path, report: Callable[[str], None]) -> None:
     report("Getting nats-server from the package manager")
     if platform.find_program("apt-get") and platform.find_program("dpkg-deb"):
-        _place(_from_debian_package(), folder / "nats-server")
+        platform.write_private(folder / "nats-server", _from_debian_package(), _RUNNABLE)
     elif platform.find_program("brew"):
         _run("brew", "install", "nats-server")
     elif platform.find_program("winget"):

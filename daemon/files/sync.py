@@ -20,6 +20,7 @@ from daemon.files.reading import Found, OutsideEdit
 from daemon.files.recovery import recognise_own_writes
 from daemon.files.swapping import Displaced, key_of, left_by_a_crash, recovered
 from daemon.files.writing import Foreign, Writer
+from daemon.log import synced_files
 from daemon.log.journal import Journal
 from handlers.merge import Check, Rules
 from handlers.state import EMPTY, Group
@@ -65,7 +66,7 @@ class FileSync:
         self._journal = journal
         self._git = git
         self._record = record
-        self._saved = journal.store.synced_files(domain)
+        self._saved = synced_files.load(journal.store, domain)
         self._position = max(self._saved.position, journal.store.base)
         self.ledger = Ledger(self._saved.files)
         self._saved.files.clear()
@@ -349,7 +350,7 @@ class FileSync:
                 await asyncio.to_thread(self.disk.flush, [path for path, _ in seen])
                 store = self._journal.store
                 await self._journal.in_writer(
-                    lambda: store.save_synced_files(self.domain, position, seen, pending)
+                    lambda: synced_files.save(store, self.domain, position, seen, pending)
                 )
             except BaseException:
                 ledger.unsaved.update(path for path, _ in seen)

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from daemon.log.store import FORMAT_VERSION, DamagedLog, Entry, LogStore, log_exists
+from daemon.log import synced_files
+from daemon.log.store import DamagedLog, Entry, LogStore, log_exists
+from daemon.log.tables import FORMAT_VERSION
 from daemon.log.verify import verify
 from daemon.system import platform
 from schemas.errors import Refusal
@@ -94,7 +96,7 @@ def open_log(log_file: Path) -> tuple[LogStore, Refusal | None]:
             if new.checksum(new.head) != old.checksum(old.head):
                 raise DamagedLog(log_file, "its copy has other records")
             # Format 1 kept no modes or links, so every file is looked at once more.
-            new.forget_stamps()
+            synced_files.forget_stamps(new)
     except DamagedLog:
         raise
     except Refusal as refusal:

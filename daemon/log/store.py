@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import sqlite3
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -20,57 +20,10 @@ from msgspec import Raw, Struct
 
 from daemon.log.connections import Connections
 from daemon.log.packing import ELSEWHERE, PLAIN, Packed, Packer, Unreadable
+from daemon.log.tables import FORMAT_1, FORMAT_VERSION, SCHEMA
 from schemas.errors import Refusal
 from schemas.records import Record
 
-FORMAT_VERSION = 2
-
-_SCHEMA = """
-CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-CREATE TABLE records (
-    position INTEGER PRIMARY KEY,
-    command_id TEXT NOT NULL UNIQUE,
-    session TEXT NOT NULL,
-    time REAL NOT NULL,
-    is_work INTEGER NOT NULL,
-    is_redo INTEGER NOT NULL,
-    -- Of the plain body, so that it does not depend on the packing.
-    checksum BLOB NOT NULL,
-    packing INTEGER NOT NULL,
-    base INTEGER,
-    spent INTEGER NOT NULL,
-    body BLOB NOT NULL
-);
-CREATE INDEX records_by_session ON records (session, position);
-CREATE TABLE blobs (
-    sha256 TEXT PRIMARY KEY,
-    packing INTEGER NOT NULL,
-    base TEXT,
-    spent INTEGER NOT NULL,
-    data BLOB NOT NULL
-);
-
--- Indexes for undo, which follow from the records.
-CREATE TABLE touches (
-    domain TEXT, subject_group TEXT, subject_name TEXT, position INTEGER,
-    PRIMARY KEY (domain, subject_group, subject_name, position)
-) WITHOUT ROWID;
-CREATE TABLE undone (position INTEGER PRIMARY KEY, undone_by INTEGER NOT NULL);
-CREATE INDEX undone_by_undo ON undone (undone_by);
-
--- What the user's files held when they were last known to be safely on disk.
-CREATE TABLE synced_files (
-    domain TEXT, path TEXT, sha256 TEXT NOT NULL, stamp TEXT NOT NULL, PRIMARY KEY (domain, path)
-) WITHOUT ROWID;
-"""
-# Format 1 packed nothing. These views give its tables today's columns, for reading.
-_FORMAT_1 = """
-CREATE TEMP VIEW IF NOT EXISTS records AS
-    SELECT *, NOT is_work AND instr(body, CAST('"redoes":[' AS BLOB)) > 0 AS is_redo,
-    0 AS packing, NULL AS base, 0 AS spent FROM main.records;
-CREATE TEMP VIEW IF NOT EXISTS blobs AS
-    SELECT *, 0 AS packing, NULL AS base, 0 AS spent FROM main.blobs;
-"""
 _BATCH = 2000
 _CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
@@ -151,14 +104,6 @@ class _Blobs(Mapping[str, bytes]):
         return len(self._digests)
 
 
-class SyncedFiles(NamedTuple):
-    """How far a domain's files had come: (path, hash, stamp) for each, and those still to write."""
-
-    position: int
-    files: list[tuple[str, str, str]]
-    pending: list[str]
-
-
 def chained(previous: bytes, body: bytes) -> bytes:
     return hashlib.sha256(previous + body).digest()[:16]
 
@@ -210,7 +155,7 @@ class LogStore:
         version = self.value("PRAGMA user_version") if self.path.exists() else 0
         self.format: int = version if version > 0 else FORMAT_VERSION
         if version == 1:
-            self._connections.prepare_readers(_FORMAT_1)
+            self._connections.prepare_readers(FORMAT_1)
         if version > FORMAT_VERSION:
             message = (
                 f"The log {self.path} has format {version}, and this Backline knows only up to "
@@ -221,7 +166,7 @@ class LogStore:
             raise DamagedLog(self.path, "it is missing or empty", 1)
         if version <= 0:
             self._connections.writer(create=True).executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA}"
+                f"PRAGMA journal_mode = WAL; BEGIN; {SCHEMA}"
                 f"INSERT INTO meta VALUES ('workspace_id', '{new_token()}');"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
@@ -480,51 +425,6 @@ class LogStore:
                 os.write(file, b"%-20d" % self.head)
             finally:
                 os.close(file)
-
-    def synced_files(self, domain: str) -> SyncedFiles:
-        return SyncedFiles(
-            self.meta(f"files:{domain}") or 0,
-            self.rows("SELECT path, sha256, stamp FROM synced_files WHERE domain = ?", domain),
-            msgspec.json.decode(self.meta(f"pending:{domain}") or "[]"),
-        )
-
-    def save_synced_files(
-        self,
-        domain: str,
-        position: int,
-        files: Iterable[tuple[str, tuple[str, str] | None]],
-        pending: Collection[str] = (),
-    ) -> None:
-        with self.transaction() as db:
-            db.execute("REPLACE INTO meta VALUES (?, ?)", (f"files:{domain}", position))
-            unwritten = msgspec.json.encode(list(pending))
-            db.execute("REPLACE INTO meta VALUES (?, ?)", (f"pending:{domain}", unwritten))
-            for path, seen in files:
-                if seen:
-                    db.execute(
-                        "REPLACE INTO synced_files VALUES (?, ?, ?, ?)", (domain, path, *seen)
-                    )
-                else:
-                    db.execute(
-                        "DELETE FROM synced_files WHERE domain = ? AND path = ?", (domain, path)
-                    )
-
-    def forget_synced_files(self) -> None:
-        with self.transaction() as db:
-            db.execute("DELETE FROM synced_files")
-            db.execute(
-                "DELETE FROM meta WHERE key LIKE 'files:%' OR key LIKE 'pending:%' OR key = 'git'"
-            )
-
-    def forget_stamps(self) -> None:
-        with self.transaction() as db:
-            db.execute("UPDATE synced_files SET stamp = ''")
-
-    def forget_hashes(self, files: Iterable[tuple[str, str]]) -> None:
-        """Have each (domain, path) recorded afresh."""
-        query = "UPDATE synced_files SET sha256 = '', stamp = '' WHERE domain = ? AND path = ?"
-        with self.transaction() as db:
-            db.executemany(query, files)
 
     def copy_notes_from(self, source: "LogStore") -> None:
         """All that does not follow from the records: its id, and its ledger of files."""

@@ -4,6 +4,15 @@ import contextlib
 import os
 from pathlib import Path
 
+from daemon.system.platform import write_private
+
+
+def keep(path: Path, data: bytes, most_bytes: int) -> None:
+    """Add a file to its folder, which is then trimmed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_private(path, data)
+    trim(path.parent, most_bytes)
+
 
 def trim(folder: Path, most_bytes: int) -> None:
     """Remove the oldest files until the rest fit. The newest always stays."""

@@ -1,7 +1,21 @@
 """Downloads, with the system's certificates and proxy."""
 
 from collections.abc import Callable
+from functools import cache
 from math import inf
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+@cache
+def _client() -> "httpx2.Client":
+    """Shared, since a song's samples are many small files from one host."""
+    import httpx2
+
+    hooks = {"request": [lambda request: request.extensions["allow"](str(request.url))]}
+    return httpx2.Client(follow_redirects=True, event_hooks=hooks)
 
 
 def download(
@@ -17,13 +31,9 @@ def download(
     """
     import httpx2
 
-    hooks = {"request": [lambda request: allow(str(request.url))]}
     data = bytearray()
     try:
-        with (
-            httpx2.Client(timeout=seconds, follow_redirects=True, event_hooks=hooks) as client,
-            client.stream("GET", url) as response,
-        ):
+        with _client().stream("GET", url, timeout=seconds, extensions={"allow": allow}) as response:
             if not response.is_success:
                 raise FileNotFoundError(f"{response.url.host} answered {response.status_code}")
             size = response.headers.get("content-length")

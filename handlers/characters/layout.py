@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import count
 
-from handlers.file_names import is_reserved_on_windows
+from handlers.file_names import ILLEGAL_ON_WINDOWS, is_reserved_on_windows
 from schemas.changes import Subject
 from schemas.characters.limits import STEM_BYTES
 
@@ -35,7 +35,7 @@ NEW_MOVES = "states/"
 SETTINGS = (PROFILE, CANCELS, HURTBOXES, RULES, GLOBALS)
 
 _MOVE_FILE = re.compile(r"(?:moves|states)/([^/]+)\.json")
-_ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|^[.# ]|[. ]$')
+_ILLEGAL = re.compile(rf"{ILLEGAL_ON_WINDOWS.pattern}|\x7f|^[.# ]")
 
 
 def path_of(subject: Subject) -> str:

@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from daemon.log.store import FORMAT_VERSION, DamagedLog, LogStore
+from daemon.log.store import DamagedLog, LogStore
+from daemon.log.tables import FORMAT_VERSION
 from daemon.log.trace import Trace
 from daemon.log.verify import verify
 from schemas import config

@@ -6,6 +6,7 @@ from pathlib import Path
 from daemon.core.domain import Domain
 from daemon.core.points import position_of
 from daemon.files.disk import Disk
+from daemon.log import synced_files
 from daemon.log.rewrite import append_all
 from daemon.log.states import Snapshot, fold, load_snapshot, nearest_fold
 from daemon.log.store import LogStore
@@ -41,7 +42,7 @@ def build_past(
     )
     written = _write_files(target, domains, states, source.blob)
     for domain, files in written.items():
-        log.save_synced_files(domain, position, files.items())
+        synced_files.save(log, domain, position, files.items())
     log.close()
     source.close()
     return {

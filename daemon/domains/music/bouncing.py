@@ -1,16 +1,17 @@
 """A song as a file for the console to download. It goes to the cache, and not into the log."""
 
 import asyncio
-import hashlib
 import time
 
-from daemon.api import Call, platform
+from daemon.api import Call, keep
 from daemon.domains.music.exchanging import as_midi
 from daemon.domains.music.hearing import rendered, warnings_of
 from daemon.domains.music.render.jobs import Unfinished, Work
 from daemon.domains.music.selecting import Selected, select
 from daemon.domains.music.service import Music
+from projections.files import sha256
 from schemas.changes import JsonObject
+from schemas.limits import RENDER_CACHE_BYTES
 from schemas.music import limits
 from schemas.music.hearing import ExportSong
 from schemas.music.playback import BounceSong
@@ -45,8 +46,6 @@ async def _as_wav(service: Music, chosen: Selected, work: Work) -> JsonObject:
 
 
 def _cached(service: Music, data: bytes, suffix: str) -> JsonObject:
-    folder = service.host.workspace.private / "renders"
-    folder.mkdir(exist_ok=True)
-    name = f"{hashlib.sha256(data).hexdigest()}.{suffix}"
-    platform.write_private(folder / name, data)
+    name = f"{sha256(data)}.{suffix}"
+    keep(service.host.workspace.private / "renders" / name, data, RENDER_CACHE_BYTES)
     return {"file": name}

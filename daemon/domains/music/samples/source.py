@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from cachetools import TTLCache
 
-from daemon.api import download, platform, trim
+from daemon.api import download, keep, platform
 from daemon.domains.music.samples.own import own_samples
 from handlers.music.packs import KIT_BANK
 from schemas.changes import JsonObject
@@ -73,9 +73,7 @@ class SampleSource:
         is_fresh = kept.exists() and time.time() - kept.stat().st_mtime < _LIST_SECONDS
         if (urlsplit(url).netloc in self._hosts or not is_fresh) and (data := self._fetch(url)):
             with contextlib.suppress(OSError):
-                self._cache.mkdir(parents=True, exist_ok=True)
-                platform.write_private(kept, data)
-                trim(self._cache, limits.SAMPLE_CACHE_BYTES)
+                keep(kept, data, limits.SAMPLE_CACHE_BYTES)
             return data
         return kept.read_bytes()
 

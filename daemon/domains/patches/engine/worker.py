@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from py_mini_racer import JSEvalException, JSTimeoutException, MiniRacer
 
-from daemon.api import answer, requests, trim
+from daemon.api import answer, keep, requests
 from daemon.domains.patches.engine import sound
 from handlers.patches.running.gaps import judge
 from projections.audio.sound import Samples, Sound
@@ -161,14 +161,10 @@ def _cached(wav: bytes, folder: Path) -> str | None:
     """Gives its path within the workspace."""
     path = folder / f"{sha256(wav)}.wav"
     try:
-        folder.mkdir(exist_ok=True)
-        # Another run may be reading a file of the same sound.
-        (partial := path.with_suffix(f".{time.monotonic_ns()}")).write_bytes(wav)
-        partial.replace(path)
+        keep(path, wav, RENDER_CACHE_BYTES)
     except OSError as error:
         print(error, file=sys.stderr)
         return None
-    trim(folder, RENDER_CACHE_BYTES)
     return path.relative_to(folder.parent.parent).as_posix()
 
 
