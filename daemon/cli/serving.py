@@ -110,6 +110,10 @@ def mcp(
         launcher.begin()
         client = BusClient(launcher.running)
     offered = chosen_toolsets(toolsets)
+    import pydantic
+
+    # The SDK declares hundreds of models, and a session uses a dozen.
+    pydantic.BaseModel.model_config["defer_build"] = True
     from daemon.mcp.stdio import serve_stdio
 
     platform.run(serve_stdio(client, offered, review))
