@@ -110,9 +110,11 @@ class Journal:
             raise _anew(self.read_only)
         position = self.head + len(self._queue) + 1
         record = msgspec.structs.replace(draft, position=position, blobs=tuple(blobs))
-        # Evolving from what was encoded makes the live state exactly what a rebuild would read.
         entry = Entry.holding(record, blobs.__getitem__)
-        self.tip = evolve_all(self.tip, entry.record.events)
+        # The live state must be what a rebuild would read. Where the handler's own values are
+        # that, they stay, since what it worked out from them is cached by identity.
+        is_exact = record.events == entry.record.events
+        self.tip = evolve_all(self.tip, (record if is_exact else entry.record).events)
         committed: asyncio.Future[Record] = asyncio.get_running_loop().create_future()
         self._queue.append(_Queued(entry, self.tip, committed))
         self._has_queue.set()
