@@ -8,13 +8,16 @@ from schemas.changes import JsonObject
 from schemas.commands import Command, Query, Toolset
 from schemas.tool_schema import description_of, input_schema
 
+_SHARED = ("dry_run", "proposal", "expected_revision", "at", "cursor")
+
 
 def reference(toolsets: Sequence[Toolset]) -> list[str]:
     lines = [
         "# Tools",
         "",
-        "Written by `just reference`. Every write also takes `dry_run`, and returns the",
-        "`command_id` that `undo` takes.",
+        "Written by `./run reference`. See [the arguments that tools share]"
+        "(proposals.md#arguments-that-every-tool-shares)",
+        "and [replies and errors](configuration.md#replies-and-errors).",
     ]
     for toolset in toolsets:
         lines += ["", f"## {toolset.name}"]
@@ -30,15 +33,25 @@ def tool_section(command: type[Command]) -> list[str]:
     lines = [f"### `{command.tool()}` ({kind})", "", description_of(command)]
     if command.aliases:
         lines[-1] += f" Also answers to {', '.join(f'`{name}`' for name in command.aliases)}."
-    if rows := list(_rows(input_schema(command), "")):
+    schema = input_schema(command)
+    fields = schema.get("properties", {})
+    shared = [name for name in _SHARED if name in fields and _is_usual(name, fields[name], schema)]
+    own = {name: field for name, field in fields.items() if name not in shared}
+    if rows := list(_rows(schema | {"properties": own}, "")):
         lines += ["", "| Argument | Type | Notes |", "|---|---|---|", *rows]
+    if shared:
+        lines += ["", f"Takes {', '.join(f'`{name}`' for name in shared)}."]
     return lines
+
+
+def _is_usual(name: str, field: JsonObject, schema: JsonObject) -> bool:
+    """Some tools give one of these names a meaning of their own."""
+    is_described = "description" in field and name not in ("cursor", "dry_run")
+    return not is_described and name not in schema.get("required", ())
 
 
 def _rows(schema: JsonObject, prefix: str) -> Iterator[str]:
     for name, field in schema.get("properties", {}).items():
-        if name == "dry_run":
-            continue
         notes = ["Required."] if name in schema.get("required", ()) else []
         if "description" in field:
             notes.append(" ".join(field["description"].split()).rstrip(".") + ".")
