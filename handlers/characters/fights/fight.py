@@ -33,7 +33,6 @@ class Still(NamedTuple):
     attacker: Fighter
     defender: Fighter
     hitstop: int
-    has_contact: bool
 
 
 class Fight:
@@ -250,9 +249,7 @@ class Fight:
         ]
         hitstop = max((strike.hitstop for _, _, strike, _, _ in landed), default=0)
         if self._film is not None:
-            self._film.append(
-                Still(self.clock, attacker.copy(), defender.copy(), hitstop, bool(landed))
-            )
+            self._film.append(Still(self.clock, attacker.copy(), defender.copy(), hitstop))
         for striker, _, strike, _, _ in landed:
             striker.pending = tuple(other for other in striker.pending if other is not strike)
         outcomes = [self._land(*contact) for contact in landed]
