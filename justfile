@@ -9,10 +9,17 @@ demo *options:
     @backline demo {{options}}
 
 # Run the tests, against a real nats-server.
-test *options:
-    backline setup
-    python -m tests.web.tools
+test *options: _fetched
     pytest -n 3 --dist loadfile -m "not slow" {{options}}
+
+[parallel]
+_fetched: _for_the_product _for_the_tests
+
+_for_the_product:
+    backline setup
+
+_for_the_tests:
+    python -m tests.web.tools
 
 # Try every screen of the console in Firefox and WebKit, with no network but loopback. Linux only.
 browsers *options:
@@ -21,9 +28,7 @@ browsers *options:
     unshare -rn sh -c 'ip link set lo up && exec xvfb-run -a pytest tests/web/other_browsers.py "$@"' - {{options}}
 
 # Run the tests that are too slow for every change.
-slow *options:
-    backline setup
-    python -m tests.web.tools
+slow *options: _fetched
     pytest -n 3 --dist loadfile -m slow {{options}}
 
 # Kill the daemon and its parts under load, and race it with an editor and git. Takes --help.

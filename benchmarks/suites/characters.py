@@ -21,14 +21,14 @@ def run(bench):
         return lambda n: agent.call("update_move", **move, move_data={"damage": n + 100})
 
     echo, read = bench.time(bench.echo, lambda n: small.call("get_move", **move))
-    bench.ratio("get_move", read.p50, echo.p50, "echo", at_most=1.7)
+    bench.ratio("get_move", read.p50, echo.p50, "echo", at_most=1.2)
     echo, table = bench.time(
         bench.echo, lambda n: small.call("get_frame_data_table", character_id="c0"), rounds=100
     )
     bench.ratio(f"get_frame_data_table of {_MOVES} moves", table.p50, echo.p50, "echo")
     echo, floor, write, crowded = bench.time(bench.echo, bench.floor, edit(small), edit(large))
-    bench.ratio("Durable update_move", write.p50, echo.p50, "echo", at_most=4)
-    bench.ratio("Durable update_move", write.p50, floor.p50, "the floor", at_most=1.5)
+    bench.ratio("Durable update_move", write.p50, echo.p50, "echo", at_most=2.5)
+    bench.ratio("Durable update_move", write.p50, floor.p50, "the floor", at_most=1.4)
     bench.ratio("Durable update_move, p99", write.p99, floor.p99, "the floor's", at_most=3)
     work = f"update_move among {_ROSTER} characters of {_MOVES} moves"
     bench.ratio(work, crowded.p50, write.p50, "that with one", at_most=1.15)

@@ -69,9 +69,8 @@ def holds_scripted(box: JsonObject) -> bool:
 def scriptable(group: Group) -> Group:
     """The device without the boxes that the bridge cannot reach. Their holders have a digest."""
     group = opened(group)
-    closed = {
-        id for id, v in boxes_in(group) if "patcher" in v["box"] and not holds_scripted(v["box"])
-    }
+    holders = ((name, v["box"]) for name, v in group.items() if "patcher" in v.get("box", ()))
+    closed = {name[len(BOX) :] for name, box in holders if not holds_scripted(box)}
     if not closed:
         return group
     outer, inner = {}, defaultdict(list)
