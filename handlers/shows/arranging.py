@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from handlers.shows.cues import place_of
+from handlers.shows.cues import ENDING_TOOLS, place_of
 from handlers.shows.routes import target_of
 from handlers.shows.timing import HAIR
 from schemas.changes import JsonObject
 from schemas.errors import Refusal, invalid, not_found, shortened
 from schemas.shows.songs import Score, Voice
-from schemas.shows.values import BARS_A_SECOND, NOTES_A_SECOND, Fault, Route, Selection, Show
+from schemas.shows.values import BARS_A_SECOND, NOTES_A_SECOND, Cue, Fault, Route, Selection, Show
 
 # Controls that every note has.
 PITCH, FREQUENCY = ("note", "pitch", "midi"), "freq"
+
+# Too short a part of a bar to hear, and still more than an error of rounding.
+INSTANT = 1e-6
 
 _MOST_LISTED = 64
 
@@ -50,6 +53,22 @@ class Step(NamedTuple):
     def position_of(self, bar: float) -> float:
         return self.position + bar - self.begin
 
+    def passes(self, bar: float, every: float | None) -> Iterator[float]:
+        """The positions at which it passes a bar that comes again after `every` bars, or never."""
+        if every:
+            bar += max(math.ceil((self.begin - bar) / every - HAIR), 0) * every
+        while self.begin - HAIR <= bar < self.end - HAIR:
+            yield self.position_of(bar)
+            bar += every or math.inf
+
+
+class Cued(NamedTuple):
+    """A step, cut short if a cue ends the show in it, and each of its cues with its position."""
+
+    step: Step
+    cues: list[tuple[float, Cue]]
+    is_last: bool
+
 
 def steps(span: Span, position: float, bar: float) -> Iterator[Step]:
     while bar < span.end - HAIR or span.loops:
@@ -82,8 +101,9 @@ class Arrangement:
                     refusal = Refusal.from_reply(refused)
                     refusal.message = refusal.message.replace("from_bar and to_bar", "a bar")
                     yield fault_of(refusal, field)
-            elif score.sections and place >= score.length:
+            elif score.sections and place > math.ceil(score.length):
                 message = f"Bar {cue.at} is never reached: the song has {score.length:g} bars."
+                message += f" A cue at {math.ceil(score.length) + 1} fires as it ends."
                 yield Fault(field, message, "validation_error", cue.at)
 
     def warnings(self) -> Iterator[str]:
@@ -94,18 +114,16 @@ class Arrangement:
                 yield f"routes[{number}].voice: {route.voice} has no notes. Is it muted?"
         if self.length > self.score.length:
             yield (
-                f"The song repeats after {self.score.length:g} bars. A cue that lies beyond fires "
-                "once, when that many bars have been played."
+                f"The song repeats after {self.score.length:g} bars, and a cue lies beyond. So "
+                "bars count on through its repeats, and each cue fires once."
             )
 
     def require_playable(self) -> None:
         score = self.score
         if score.errors and not score.most_notes:
             raise self.refusal_for(score.errors[0])
-        speeds = [speed for _, speed in score.tempos]
-        if min(speeds) <= 0:
+        if min(speed for _, speed in score.tempos) <= 0:
             raise invalid("The song's tempo is not above 0, so it cannot be played.", "song")
-        require_within_limits(score, max(speeds))
 
     def refusal_for(self, error: tuple[int, str]) -> Refusal:
         line, message = error
@@ -137,8 +155,11 @@ class Arrangement:
         for number, cue in enumerate(self.show.cues):
             if isinstance(place := place_of(cue), str):
                 places += [(start, number) for start in self.score.starts.get(place, ())]
-            elif place < self.score.length or not self.score.sections:
+            elif not self.score.sections:
                 places.append((place, number))
+            elif place <= math.ceil(self.score.length):
+                # One at the end belongs to the last bar, and not to the first of the next pass.
+                places.append((min(place, self.score.length - INSTANT), number))
         return places
 
     @cached_property
@@ -158,24 +179,29 @@ class Arrangement:
             begin = self.score.starts[section][0]
         if begin >= (to_bar or self.length):
             why = f"to_bar is {to_bar}" if to_bar else f"the show has {self.length:g} bars"
-            raise invalid(f"It would start at bar {begin + 1:g}, and {why}.", "from_bar")
+            message = f"It would start at bar {begin + 1:g}, and {why}."
+            advice = None if to_bar else "Give to_bar as well, to go on as the song loops."
+            raise invalid(message, "from_bar", suggestion=advice)
         is_endless = selection.loop and not begin and not to_bar
         return Span(begin, math.inf if is_endless else to_bar or self.length, selection.loop)
 
-    def _within(self, step: Step, bar: float) -> Iterator[float]:
-        """Where a step passes this bar of the song, in any of its repeats."""
+    def cued(self, step: Step, span: Span, after: float) -> Cued:
+        """Only a cue `after` a position ends the show, so that it can be played on from there."""
         length = self.score.length
-        if bar < length:
-            bar += max(math.ceil((step.begin - bar) / length - HAIR), 0) * length
-        else:
-            length = math.inf
-        while step.begin - HAIR <= bar < step.end - HAIR:
-            yield step.position_of(bar)
-            bar += length
-
-    def cues_in(self, step: Step) -> list[tuple[float, int]]:
-        """Each position with a cue's number, in order."""
-        return sorted((at, cue) for bar, cue in self._places for at in self._within(step, bar))
+        # With no sections, a show that goes on past the song's length is one stretch of bars.
+        repeats = self.score.sections or (span.end == math.inf and self.length == length)
+        every = length if repeats else None
+        cues: list[tuple[float, Cue]] = []
+        end = math.inf
+        for at, number in sorted((p, n) for b, n in self._places for p in step.passes(b, every)):
+            cue = self.show.cues[number]
+            if cue.tool in ENDING_TOOLS:
+                if at <= after + HAIR or end < math.inf:
+                    continue
+                end, step = at, step._replace(end=step.begin + max(at - step.position, 0))
+            if at <= end + HAIR:
+                cues.append((at, cue))
+        return Cued(step, cues, end < math.inf)
 
     def speed_at(self, bar: float) -> float:
         inside = (bar + HAIR) % self.score.length
@@ -184,7 +210,8 @@ class Arrangement:
     def speeds_in(self, step: Step) -> list[tuple[float, float]]:
         """Each position from which the song plays at some number of bars a second."""
         tempos = (tempo for tempo in self.score.tempos if tempo[0] < self.score.length)
-        changes = [(at, speed) for bar, speed in tempos for at in self._within(step, bar)]
+        length = self.score.length
+        changes = [(at, speed) for bar, speed in tempos for at in step.passes(bar, length)]
         return [(step.position, self.speed_at(step.begin)), *sorted(changes)]
 
     def summary(self) -> JsonObject:

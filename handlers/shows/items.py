@@ -57,7 +57,7 @@ def items_of(arrangement: Arrangement, route: Route, bars: Bars, step: Step) -> 
 def _messages(
     route: Route, control: str | None, note: Note, sound: Sound
 ) -> Iterator[tuple[Atom, ...]]:
-    target, channel = target_of(route), (route.channel or 1) - 1
+    target, channel = target_of(route), _channel_of(route, sound) - 1
     pitch = sound.pitch if route.note is None else route.note
     if control:
         if (value := _value_of(sound, control)) is None:
@@ -75,6 +75,12 @@ def _messages(
         yield from _for_midi(sound, channel, pitch)
     elif sound.velocity:
         yield (pitch, sound.velocity) if target == "deviceName" else ()
+
+
+def _channel_of(route: Route, sound: Sound) -> int:
+    """The route's, or else the one that the song gives with Strudel's midichan."""
+    written = sound.controls.get("midichan", 1)
+    return route.channel or (int(written) if written in range(1, 17) else 1)
 
 
 def _value_of(sound: Sound, control: str) -> Atom | None:
@@ -113,22 +119,23 @@ def _for_superdirt(route: Route, note: Note, sound: Sound) -> tuple[Atom, ...]:
     return tuple(atom for pair in given.items() for atom in pair)
 
 
-def pulses(step: Step, beats: float, is_first: bool) -> list[Item]:
-    """MIDI clock. The first step tells the device where the song is."""
+def pulses(step: Step, beats: float, began: float, is_last: bool) -> list[Item]:
+    """MIDI clock. At the position where it `began`, it tells the device where the song is."""
     rate = _PULSES_IN_A_BEAT * beats
-    first, last = (math.ceil(at * rate - 1e-6) for at in (step.position, step.until))
-    items = [Item(pulse / rate, 0, (PULSE,)) for pulse in range(first, last)]
-    if not is_first:
-        return items
-    sixteenths = round(step.begin * beats * 4) % 2**14
-    pointer = (SONG_POSITION, sixteenths & 127, sixteenths >> 7)
-    opening = [pointer, (CONTINUE,)] if sixteenths else [(START,)]
-    return [*(Item(step.position, 0, atoms) for atoms in opening), *items]
+    first, last = (math.ceil((at - began) * rate - 1e-6) for at in (step.position, step.until))
+    items = [Item(began + pulse / rate, 0, (PULSE,)) for pulse in range(first, last)]
+    if step.position == began:
+        sixteenths = round(step.begin * beats * 4) % 2**14
+        pointer = (SONG_POSITION, sixteenths & 127, sixteenths >> 7)
+        opening = [pointer, (CONTINUE,)] if sixteenths else [(START,)]
+        items[:0] = (Item(began, 0, atoms) for atoms in opening)
+    return [*items, Item(step.until, 0, (STOP,))] if is_last else items
 
 
 def slices(step: Step, speed: float, version: int) -> list[Item]:
     """A step in short pieces, whose notes the console finds for itself."""
-    bars = step.end - step.begin
+    if (bars := step.end - step.begin) < HAIR:
+        return []
     count = 2 ** min(max(math.ceil(math.log2(bars / speed / _LONGEST_SLICE_SECONDS)), 0), 12)
     edges = [step.begin + bars * number / count for number in range(count)]
     return [

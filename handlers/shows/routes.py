@@ -68,7 +68,7 @@ def label_of(route: Route) -> str:
         case "deviceName":
             return f"max {route.device_name} {route.id}"
         case "midi":
-            return f"midi {route.midi}" + f" channel {route.channel or 1}" * bool(route.voice)
+            return f"midi {route.midi}" + f" channel {route.channel}" * bool(route.channel)
         case "gesture":
             return f"gesture {route.gesture}"
 

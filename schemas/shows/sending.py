@@ -42,9 +42,9 @@ class Open(Struct, frozen=True, tag=True):
     route: Route
     # Where an OSC host was found.
     address: str | None = None
-    # After a crash: the counts so far, and the pitches that may still be sounding.
+    # After a crash: the counts so far, and each channel and pitch that may still be sounding.
     health: Health | None = None
-    hanging: tuple[int, ...] = ()
+    hanging: tuple[tuple[int, int], ...] = ()
 
 
 class Close(Struct, frozen=True, tag=True):

@@ -76,14 +76,30 @@ def test_a_section_loops_and_its_cue_fires_once_on_each_pass(agent, saved, synth
     assert {each["tool"] for each in logged} == {"perform_gesture"}
 
 
-def test_a_cue_that_ends_the_show_or_starts_another_lets_no_later_note_out(agent, saved, synth):
-    song = 'setcps(1)\nbass: note("c2 e2 ~ ~")'
-    encore = saved(song, [synth.route("bass", "encore")], [{"at": 1.25, "tool": "stop_show"}])
-    cue = {"at": 1.25, "tool": "play_show", "arguments": {"name": encore}}
-    agent.call("play_show", name=saved(song, [synth.route("bass")], [cue]))
-    synth.waits_for(1, "encore")
-    assert ended(agent)["name"] == encore
-    assert [each.address for each in synth.heard()] == ["/bass", "/encore"]
+def test_a_cued_show_follows_with_no_gap_and_no_note_after_an_ending_cue(agent, saved, synth):
+    encore = saved(
+        'setcps(5)\nbass: note("c3 e3")',
+        [synth.route("bass", "encore")],
+        [{"at": 2.99, "tool": "stop_show"}],
+    )
+    lost = saved(BASS)
+    # The first cue is refused, and the show goes on to the second, which is at its end.
+    cues = [
+        {"at": 2, "tool": "play_show", "arguments": {"name": lost}},
+        {"at": 3, "tool": "play_show", "arguments": {"name": encore}},
+    ]
+    name = saved("setcps(1)\n" + FORM, [synth.route("bass")], cues)
+    agent.call("delete_show", name=lost)
+    agent.call("play_show", name=name, loop=False)
+    status = ended(agent)
+    assert (status["name"], status["bar"]) == (encore, 2)
+    heard = synth.heard()
+    assert [each.atoms[0] for each in heard] == [36, 40, 48, 52, 48, 52]
+    # On a machine that is too busy, it begins whole bars later.
+    assert [round(gap % 1, 3) for gap in gaps(heard)] == [0.5, 0.5, 0.1, 0.1, 0.1]
+    assert [
+        each["tool"] for each in agent.call("get_history", client=f"show {encore}")["entries"]
+    ] == ["stop_show"]
 
 
 def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
@@ -96,12 +112,14 @@ def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     broken = replace(agent, name, BASS + ".nope(", auto_validate=False)
     assert "last good version is still playing" in broken["warnings"][0]
     assert "line 2" in status_of(agent)["error"]
+    assert agent.call("undo")["show"] == {"name": name, "playing": True}
     synth.waits_for(bar * 2 + 2)
     (shared_studio.root / f"music/songs/{name}.js").write_text(BASS.replace("c2 e2", "c4 e4"))
     eventually(lambda: synth.heard()[-1].atoms[0] == 64)
     agent.call("save_show", name=name, routes=[synth.route("bass", "moved")])
     synth.waits_for(2, "moved")
     assert status_of(agent)["error"] is None
+    assert agent.call("delete_show", name=name)["show"] == {"name": name, "playing": False}
 
     heard = synth.heard()
     assert set(gaps(heard)) == {0.125}
@@ -203,6 +221,7 @@ def test_after_a_crash_nothing_plays_until_asked(agent, saved, synth, shared_stu
     assert len(synth.heard()) == count
 
 
+@pytest.mark.slow
 def test_the_bridge_doubles_nothing_on_a_bad_network_and_ends_a_note_without_the_daemon(
     agent, saved, shared_studio
 ):

@@ -18,6 +18,7 @@ NOD = {"voice": "kick", "gesture": "nod"}
 BOX = {"voice": "bass", "deviceName": "Synth", "id": "notes"}
 GRIN = {"at": "drop", "tool": "set_emotion", "arguments": {"mood": "happy"}}
 SAY = {"at": 1, "tool": "say"}
+AGAIN = {"at": 5, "tool": "play_show", "arguments": {"name": "Wrong", "section": "dorp"}}
 WRITTEN = {"text": "Go", "output_path": "exports/go.wav"}
 
 
@@ -53,6 +54,7 @@ def show(agent, shared_studio):
         ({"cues": [GRIN | {"arguments": {"modo": "sad"}}]}, "cues[0].arguments.modo", "mood"),
         ({"cues": [SAY | {"arguments": {"txet": "Go"}}]}, "cues[0].arguments.txet", "text"),
         ({"cues": [SAY | {"arguments": {"text": "Go " * 400}}]}, "cues[0].arguments.text", None),
+        ({"cues": [AGAIN]}, "cues[0].arguments.section", "drop"),
         ({"cues": [SAY | {"arguments": WRITTEN}]}, "cues[0].arguments.output_path", None),
     ],
 )

@@ -14,6 +14,7 @@ from handlers.shows.arranging import Arrangement, fault_of
 from handlers.shows.cues import command_of, field_in, place_of
 from handlers.shows.routes import destination_of, plain_host
 from handlers.state import State
+from schemas.arguments import read_arguments
 from schemas.catalog import routes
 from schemas.changes import Json
 from schemas.errors import Refusal
@@ -89,12 +90,10 @@ async def faults_of(
 
     async def refusal_of(tool: str, arguments: dict[str, Json]) -> Refusal | None:
         try:
-            if domains is not None and routes()[tool].domain not in domains:
-                pass
-            elif tool == PlayShow.tool():
-                # Trying it would check that show's cues, which may lead back to this one.
-                shows.find(state, str(arguments.get("name", arguments.get("show"))))
-            else:
+            if tool == PlayShow.tool():
+                if domains is None or "shows" in domains or "music" in domains:
+                    await _require_show(consult, state, read_arguments(arguments, PlayShow))
+            elif domains is None or routes()[tool].domain in domains:
                 await consult(tool, **arguments)
         except Refusal as refusal:
             return None if refusal.code == "unavailable" else refusal
@@ -118,6 +117,13 @@ async def faults_of(
             refusal = await refusal_of("find_box", {k: command[k] for k in ("deviceName", "id")})
         if refusal:
             yield fault_of(refusal, field_in(f"cues[{number}]", refusal))
+
+
+async def _require_show(consult: Consult, state: State, command: PlayShow) -> None:
+    """Trying the command would check that show's cues too, which may lead back to this one."""
+    show = read_arguments(shows.find(state, command.name).value, Show, noun="key")
+    arrangement = await arranged(consult, Show(show.song, cues=show.cues), command.section)
+    arrangement.span(shows.selection_of(command))
 
 
 async def changes_song(effect: Effect, show: Show) -> bool:

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 
 from daemon.api import Host, Page, steady
 from daemon.domains.shows.outputs import Batch, Relay
-from handlers.shows.arranging import Arrangement
+from daemon.domains.shows.versions import Version
 from handlers.shows.timing import Lane
 from schemas.changes import JsonObject
 from schemas.shows.values import Route
@@ -69,14 +69,14 @@ class Consoles:
 class ConsoleOutput(Relay):
     ahead, every = 0.3, 0.1
 
-    def __init__(self, host: Host, consoles: Consoles, name: str) -> None:
+    def __init__(self, host: Host, consoles: Consoles) -> None:
         super().__init__(host)
         self.lanes[SLICES] = Lane(SLICES)
-        self._consoles, self._name = consoles, name
-        self._player: _Player | None = None
-        self._plans: dict[int, JsonObject] = {}
         # A show that reaches its end keeps its reverb tails. One that is stopped falls silent.
         self.rings_out = False
+        self._consoles = consoles
+        self._player: _Player | None = None
+        self._plans: dict[int, tuple[str, JsonObject]] = {}
 
     def _chosen(self) -> _Player | None:
         """One page plays: the one that began, unless another has been clicked and it has not.
@@ -98,12 +98,13 @@ class ConsoleOutput(Relay):
             return _NO_CONSOLE
         return player.problem if player.answered else "The console is still loading the song."
 
-    async def load(self, version: int, arrangement: Arrangement, seconds: float) -> None:
+    async def load(self, version: Version, seconds: float) -> None:
+        arrangement, number = version.arrangement, version.number
         solo = [voice.number for voice in arrangement.unrouted]
-        self._plans[version] = arrangement.score.plan | {"solo": solo}
+        self._plans[number] = version.name, arrangement.score.plan | {"solo": solo}
         with anyio.move_on_after(seconds):
-            if player := await self._given(version):
-                while player.answered != version and player in self._consoles.players:
+            if player := await self._given(number):
+                while player.answered != number and player in self._consoles.players:
                     await asyncio.sleep(0.01)
 
     def forget_before(self, version: int) -> None:
@@ -112,8 +113,9 @@ class ConsoleOutput(Relay):
     async def _given(self, version: int) -> _Player | None:
         if (player := self._chosen()) and version not in player.given and version in self._plans:
             player.given = player.given & self._plans.keys() | {version}
-            load = {"version": version, "plan": self._plans[version], "kept": list(player.given)}
-            await player.send({"load": load, "name": self._name})
+            name, plan = self._plans[version]
+            load = {"version": version, "plan": plan, "kept": list(player.given)}
+            await player.send({"load": load, "name": name})
         return player
 
     async def send(self, batch: Batch) -> None:

@@ -53,10 +53,11 @@ async def _for_playing(call: Call[Shows], command: PlayShow) -> Findings:
 
 async def _get_show(call: Call[Shows], read: GetShow) -> JsonObject:
     reply = shows.get(call.state, read)
-    playing = call.service.playing if call.is_present else None
+    performance = call.service.playing if call.is_present else None
+    playing = performance.current.name if performance else None
     if read.name is None:
-        return reply | {"playing": playing and playing.name}
-    reply["playing"] = playing is not None and playing.name == reply["name"]
+        return reply | {"playing": playing}
+    reply["playing"] = playing == reply["name"]
     try:
         shows.refuse_unreadable(call.state, read.name)
         value = shows.find(call.state, read.name).value

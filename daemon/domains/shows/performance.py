@@ -3,12 +3,15 @@
 The song is planned a bar at a time, a few seconds ahead, and each bar's items go to the outputs
 with positions and no times. The transport gives the times, so a change of tempo touches no note. An
 edit makes a new version, which replaces the plan from the first bar line that no output has passed.
+
+The plan waits at a cue that stops the show or plays another. A cued show is asked for early, and is
+one more version, which goes on from there. If it is refused, this show goes on instead.
 """
 
 import asyncio
 import math
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import anyio
@@ -16,21 +19,19 @@ import msgspec
 
 from daemon.api import Host, steady
 from daemon.domains.shows.console import SLICES, ConsoleOutput, Consoles
-from daemon.domains.shows.cueing import CUES, CueOutput, Tally, key_of
+from daemon.domains.shows.cueing import CueOutput, items_of_cues
 from daemon.domains.shows.link import Link
-from daemon.domains.shows.outputs import FaceOutput, MaxOutput, Output
-from daemon.domains.shows.sending import Sender
+from daemon.domains.shows.rig import Rig
 from daemon.domains.shows.versions import Version
 from handlers.shows import items
-from handlers.shows.arranging import Step, steps
-from handlers.shows.cues import ENDING_TOOLS
-from handlers.shows.routes import label_of, target_of
+from handlers.shows.arranging import INSTANT, Step, steps
+from handlers.shows.routes import label_of
 from handlers.shows.timing import HAIR, Transport
 from schemas.changes import JsonObject
 from schemas.errors import Refusal
-from schemas.shows.sending import Anchor, Health, Item
+from schemas.shows.sending import Anchor, Item
 from schemas.shows.songs import Bars
-from schemas.shows.values import Route, Selection
+from schemas.shows.values import Route
 
 # The daemon can stall for this long, and no note is late.
 _PLANNED_SECONDS = 3.0
@@ -49,104 +50,77 @@ class _Planned(NamedTuple):
 
 
 class Performance:
-    def __init__(
-        self,
-        host: Host,
-        name: str,
-        selection: Selection,
-        version: Version,
-        consoles: Consoles,
-        link: Link | None,
-    ) -> None:
-        self.name, self.selection, self.version = name, selection, version
+    def __init__(self, host: Host, version: Version, consoles: Consoles, link: Link | None) -> None:
+        # The newest, which may not be heard yet.
+        self.version, self.link = version, link
         self.is_playing = False
         # Why notes cannot be had, or why it stopped by itself.
         self.problem: str | None = None
-        self._host, self._link = host, link
-        self._cues = CueOutput(host, f"show {name}")
-        self._console = ConsoleOutput(host, consoles, name)
-        self._outputs: dict[Hashable, Output] = {CUES: self._cues, SLICES: self._console}
-        # An edit that changes how a bar seems to divide must not change the tempo of others.
-        self._beats = version.arrangement.score.beats
+        self._rig = Rig(host, CueOutput(host, self._go_on), ConsoleOutput(host, consoles))
         self._plan: deque[_Planned] = deque()
-        # The position and the bar at which the plan ends.
-        self._end = 0.0, version.span.begin
-        self._written = self._transport = Transport((Anchor(0, 0, self._speed(version)),))
-        self._link_speed = self._speed(version)
-        self._opening: Version | None = None
+        # The position and the bar at which the plan ends, and whether it waits there for a cue.
+        self._end, self.is_waiting = (0.0, version.span.begin), False
+        # No cue ends the show at this position or before.
+        self._passed = 0.0
+        self._link_speed = version.first_speed
+        self._written = self._transport = Transport((Anchor(0, 0, version.first_speed),))
+        self._opening = version
         self._clocks_since: dict[Route, float] = {}
         self._stopped_at = math.inf
 
-    def _speed(self, version: Version) -> float:
-        return self._chosen_speed(version.arrangement.speed_at(version.span.begin))
-
-    def _chosen_speed(self, written: float) -> float:
-        return self.selection.tempo / 60 / self._beats if self.selection.tempo else written
-
-    def _output_of(self, route: Route) -> Output:
-        if (key := (target_of(route), route.midi)) not in self._outputs:
-            kind = {"deviceName": MaxOutput, "gesture": FaceOutput}.get(key[0])
-            self._outputs[key] = kind(self._host) if kind else Sender(self._host, route.midi)
-        return self._outputs[key]
+    async def _fetch(self, version: Version, bar: float, seconds: float) -> None:
+        speed = max(version.top_speed, self._transport.anchors[-1].speed)
+        await version.fetch(bar, seconds * speed)
 
     async def _prepare(self, version: Version, bar: float, console_seconds: float) -> None:
-        """Get a version's first notes and open its new lanes, all at once."""
-        await version.fetch(bar, 2 * _PLANNED_SECONDS * self._top_speed(version))
-        self._opening, new = version, defaultdict[Output, list[Route]](list)
-        for route in items.lanes_of(version.arrangement.show):
-            if route not in (output := self._output_of(route)).lanes:
-                new[output].append(route)
-        async with anyio.create_task_group() as tasks:
-            for output, routes in new.items():
-                tasks.start_soon(output.open, routes)
-            if version.arrangement.unrouted:
-                loading = version.number, version.arrangement, console_seconds
-                tasks.start_soon(self._console.load, *loading)
-
-    def _top_speed(self, version: Version) -> float:
-        written = max(speed for _, speed in version.arrangement.score.tempos)
-        return max(self._chosen_speed(written), self._transport.anchors[-1].speed)
+        await self._fetch(version, bar, 2 * _PLANNED_SECONDS)
+        self._opening = version
+        await self._rig.open(version, console_seconds)
 
     def _lead(self) -> float:
         """How long before its time the earliest item is beyond recall."""
-        is_heard = bool(self.version.arrangement.unrouted)
-        outputs = (o for o in self._outputs.values() if o is not self._console or is_heard)
-        leads = (o.ahead + lane.latency for o in outputs for lane in o.lanes.values())
-        return max(*leads, _LEAST_LEAD_SECONDS) + _MARGIN_SECONDS
+        is_heard = self.version.arrangement.unrouted or self._opening.arrangement.unrouted
+        least = self._rig.console.ahead if is_heard else _LEAST_LEAD_SECONDS
+        return max([least, *self._rig.leads()]) + _MARGIN_SECONDS
 
-    async def prepare(self) -> None:
-        await self._prepare(self.version, self.version.span.begin, _CONSOLE_START_SECONDS)
-
-    def start(self) -> float:
-        """Returns the seconds until its first beat."""
-        speed, lead = self._speed(self.version), self._lead()
+    async def start(self) -> None:
+        version = self.version
+        await self._prepare(version, version.span.begin, _CONSOLE_START_SECONDS)
+        speed, lead = version.first_speed, self._lead()
         anchor = Anchor(0, steady() + lead, speed)
         self._written = Transport((anchor,))
-        if self._link:
-            anchor = self._link.begin(self._beats, speed, bool(self.selection.tempo), lead)
+        if self.link:
+            anchor = self.link.begin(version.beats, speed, bool(version.selection.tempo), lead)
         self.is_playing = True
         self._retime(Transport((anchor,)))
         self._extend_plan()
-        return self._transport.time_of(0) - steady()
+
+    @property
+    def starts_in(self) -> float:
+        return self._transport.time_of(self.version.origin) - steady()
+
+    @property
+    def ends_in(self) -> float:
+        """The seconds that are planned."""
+        return self._transport.time_of(self._end[0]) - steady()
 
     async def run(self) -> None:
         """Until it ends by itself, or is stopped."""
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._keep_fetching)
             while self.is_playing and not self._has_ended():
-                if self._link:
-                    self._follow(self._link)
+                if self.link:
+                    self._follow(self.link)
                 self._extend_plan()
                 self._drop_the_past()
-                await asyncio.sleep(_LINK_TICK_SECONDS if self._link else _TICK_SECONDS)
-            self._console.rings_out = self.is_playing
+                await asyncio.sleep(_LINK_TICK_SECONDS if self.link else _TICK_SECONDS)
             tasks.cancel_scope.cancel()
 
     def _has_ended(self) -> bool:
-        overdue = steady() - self._transport.time_of(self._end[0])
-        if next(steps(self.version.span, *self._end), None) is None:
-            latencies = (lane.latency for o in self._outputs.values() for lane in o.lanes.values())
-            return overdue > _MARGIN_SECONDS - min(latencies)
+        overdue = -self.ends_in
+        if not self.is_waiting and next(steps(self.version.span, *self._end), None) is None:
+            is_sent = overdue > _MARGIN_SECONDS + self.version.delay
+            return is_sent and not self._rig.cues.has_more
         if overdue > _GIVE_UP_SECONDS:
             why = self.problem or "The computer slept, or the daemon was held up."
             self.problem = f"It stopped, {_GIVE_UP_SECONDS:g} s behind its clock. {why}"
@@ -154,17 +128,15 @@ class Performance:
 
     async def _keep_fetching(self) -> None:
         while True:
-            version = self.version
             try:
-                await version.fetch(self._end[1], _FETCHED_SECONDS * self._top_speed(version))
+                await self._fetch(self.version, self._end[1], _FETCHED_SECONDS)
                 self.problem = None
             except Refusal as refusal:
                 self.problem = f"The next notes cannot be had. {refusal.message}"
             await asyncio.sleep(0.5)
 
     def _follow(self, link: Link) -> None:
-        now = steady()
-        position = self._transport.position_at(now)
+        position = self._transport.position_at(steady())
         if (written := self._written.anchor_at(position).speed) != self._link_speed:
             link.set_speed(written)
             self._link_speed = written
@@ -175,43 +147,39 @@ class Performance:
 
     def _retime(self, transport: Transport) -> None:
         self._transport = transport
-        for output in self._outputs.values():
-            if output.transport != transport:
-                output.retime(transport)
+        self._rig.retime(transport)
 
     def _extend_plan(self) -> None:
         version, until = self.version, steady() + _PLANNED_SECONDS
-        for step in steps(version.span, *self._end):
-            bars = version.bars_of(step)
-            if bars is None or (self._plan and self._transport.time_of(step.position) > until):
+        for whole in steps(version.span, *self._end):
+            is_far = self._plan and self._transport.time_of(whole.position) > until
+            if self.is_waiting or is_far or (bars := version.bars_of(whole)) is None:
                 return
-            for position, speed in version.arrangement.speeds_in(step):
-                self._written = self._written.with_speed(position, self._chosen_speed(speed))
-            self._retime(self._transport if self._link else self._written)
-            fed = self._items_in(step, bars)
-            for output in self._outputs.values():
-                output.feed(step.position, fed)
+            step, cues, self.is_waiting = version.arrangement.cued(
+                whole, version.span, self._passed
+            )
+            for position, speed in version.speeds_in(step):
+                self._written = self._written.with_speed(position, speed)
+            self._retime(self._transport if self.link else self._written)
+            fed = self._items_in(step, bars) | items_of_cues(version.name, cues)
+            self._rig.feed(step.position, fed)
             self._plan.append(_Planned(step, version))
             self._end = step.until, step.end
 
     def _items_in(self, step: Step, bars: Bars) -> dict[Route, list[Item]]:
-        arrangement = self.version.arrangement
-        cues = arrangement.show.cues
-        cued, fed = [(at, cues[number]) for at, number in arrangement.cues_in(step)], {}
-        if arrangement.unrouted:
+        version, fed = self.version, {}
+        if version.arrangement.unrouted:
             speed = self._transport.anchor_at(step.position).speed
-            fed[SLICES] = items.slices(step, speed, self.version.number)
-        for route in items.lanes_of(arrangement.show):
+            fed[SLICES] = items.slices(step, speed, version.number)
+        # A clock that an edit takes out starts afresh if another puts it back.
+        since, self._clocks_since = self._clocks_since, {}
+        for route in items.lanes_of(version.arrangement.show):
             if route.voice:
-                fed[route] = items.items_of(arrangement, route, bars, step)
+                fed[route] = items.items_of(version.arrangement, route, bars, step)
             else:
-                since = min(self._clocks_since.get(route, math.inf), step.position)
-                self._clocks_since[route] = since
-                fed[route] = items.pulses(step, self._beats, since == step.position)
-        # Notes leave ahead of their time, so those on a cue that ends the show would still sound.
-        end = min((at for at, cue in cued if cue.tool in ENDING_TOOLS), default=math.inf)
-        fed = {route: [i for i in own if i.position < end - HAIR] for route, own in fed.items()}
-        return fed | {CUES: [Item(at, 0, (key_of(cue),)) for at, cue in cued]}
+                began = self._clocks_since[route] = min(since.get(route, math.inf), step.position)
+                fed[route] = items.pulses(step, version.beats, began, self.is_waiting)
+        return fed
 
     def _drop_the_past(self) -> None:
         # A route with a negative latency is still playing the bar before.
@@ -219,80 +187,107 @@ class Performance:
         while len(self._plan) > 1 and self._plan[0].step.until < past:
             self._written = self._written.since(self._written.time_of(past))
             if self._plan.popleft().version is not self._plan[0].version:
-                self._close_unused_lanes()
-
-    def _close_unused_lanes(self) -> None:
-        versions = {self.version, self._opening, *(planned.version for planned in self._plan)}
-        used = {route for v in versions if v for route in items.lanes_of(v.arrangement.show)}
-        for output in self._outputs.values():
-            for route in output.lanes.keys() - used - {CUES, SLICES}:
-                output.close(route)
-                self._clocks_since.pop(route, None)
-        self._console.forget_before(self._plan[0].version.number)
+                versions = {self.version, self._opening, *(each.version for each in self._plan)}
+                shows = (version.arrangement.show for version in versions)
+                self._rig.keep_only({route for show in shows for route in items.lanes_of(show)})
+                self._rig.console.forget_before(min(version.number for version in versions))
 
     def _first_free(self) -> tuple[float, float]:
         """The position and the bar of the next bar line that no output has passed."""
-        free = self._transport.position_at(steady() + self._lead())
+        free = max(self._transport.position_at(steady() + self._lead()), self.version.origin)
         ahead = (step for step, _ in self._plan if step.position >= free)
         return next(((step.position, step.begin) for step in ahead), self._end)
 
+    def _replan(self, version: Version, position: float, bar: float) -> None:
+        self.version, self._end, self.is_waiting = version, (position, bar), False
+        while self._plan and self._plan[-1].step.position >= position - HAIR:
+            self._plan.pop()
+        self._retime(self._transport)
+        self._rig.feed(position, {})
+        self._extend_plan()
+
+    async def _require_playing(self) -> None:
+        """An output that was opened after the show stopped has to be stopped too."""
+        if not self.is_playing:
+            await self.stop()
+            raise Refusal("conflict", "The show has stopped.")
+
     async def switch_to(self, version: Version) -> int:
-        """Returns the bar from which it plays."""
+        """To an edit. Returns the bar from which it plays."""
+        version.beats, version.origin = self.version.beats, self.version.origin
         await self._prepare(version, self._first_free()[1], _CONSOLE_EDIT_SECONDS)
-        while self.is_playing:
+        while True:
+            await self._require_playing()
             position, bar = self._first_free()
             first = next(steps(version.span, position, bar), None)
             if first is None or version.bars_of(first) is not None:
-                self.version, self._end = version, (position, bar)
-                while self._plan and self._plan[-1].step.position >= position - HAIR:
-                    self._plan.pop()
-                self._retime(self._transport)
-                for output in self._outputs.values():
-                    output.feed(position, {})
-                self._extend_plan()
+                self._replan(version, position, bar)
                 return int(version.arrangement.place_of(first.begin if first else bar)["bar"])
-            await version.fetch(bar, 2 * _PLANNED_SECONDS * self._top_speed(version))
-        await self.stop()
-        raise Refusal("conflict", "The show has stopped.")
+            await self._fetch(version, bar, 2 * _PLANNED_SECONDS)
+
+    async def go_on_to(self, version: Version) -> None:
+        """To another show, from the cue that waits. If that is too soon, whole bars later."""
+        await self._prepare(version, version.span.begin, _CONSOLE_EDIT_SECONDS)
+        await self._require_playing()
+        missed = self._transport.position_at(steady() + self._lead()) - self._end[0]
+        version.origin = self._passed = self._end[0] + INSTANT + max(math.ceil(missed), 0)
+        self._clocks_since = {}
+        self._replan(version, version.origin, version.span.begin)
+
+    def _go_on(self, cue: float) -> None:
+        """The cue at this position has had its reply. If the plan still waits for it, it failed."""
+        if self.is_playing and self.is_waiting and self._end[0] < cue + INSTANT:
+            step, self._passed = self._plan[-1].step, cue
+            self._replan(self.version, step.position, step.begin)
 
     async def stop(self) -> None:
-        self.is_playing, self._stopped_at = False, min(self._stopped_at, steady())
-        async with anyio.create_task_group() as tasks:
-            for output in self._outputs.values():
-                tasks.start_soon(output.stop)
+        if self.is_playing:
+            self.is_playing, self._stopped_at = False, steady()
+            self._rig.console.rings_out = self.ends_in < _MARGIN_SECONDS
+        await self._rig.stop()
 
-    def _health_of(self, route: Route) -> Health:
-        found = self._output_of(route).lanes.get(items.lane_of(route))
-        return found.health if found else Health()
+    def _now(self) -> tuple[float, _Planned]:
+        position = self._transport.position_at(min(steady(), self._stopped_at))
+        position = max(min(position, self._end[0] - INSTANT), 0)
+        begun = (each for each in reversed(self._plan) if each.step.position <= position)
+        return position, next(begun, _Planned(Step(position, self._end[1], 0), self.version))
 
-    def routes(self) -> list[JsonObject]:
-        return [
-            {"voice": route.voice, "target": label_of(route)}
-            | msgspec.structs.asdict(self._health_of(route))
-            for route in self.version.arrangement.show.routes
-        ]
-
-    def console(self) -> JsonObject:
-        voices = [voice.name for voice in self.version.arrangement.unrouted]
-        problem = self._console.problem if voices and self.is_playing else None
-        return {"voices": voices, "problem": problem}
+    @property
+    def current(self) -> Version:
+        """The newest version of the show that is being heard."""
+        heard = self._now()[1].version
+        return self.version if heard.origin == self.version.origin else heard
 
     def place(self) -> JsonObject:
-        position = max(self._transport.position_at(min(steady(), self._stopped_at)), 0)
-        position = min(position, max(self._end[0] - 1e-6, 0))
-        begun = (planned for planned in reversed(self._plan) if planned.step.position <= position)
-        step, version = next(begun, None) or (Step(position, self._end[1], 0), self.version)
-        tempo = self._transport.anchor_at(position).speed * self._beats * 60
-        return version.arrangement.place_of(step.begin + position - step.position) | {
-            "bars_played": round(position, 3),
-            "tempo": round(tempo, 2),
-            "beats_per_bar": self._beats,
-            "loop": self.selection.loop,
-            "link": {"peers": self._link.peers} if self._link else None,
+        position, (step, version) = self._now()
+        played = {"bars_played": round(max(position - version.origin, 0), 3)}
+        return self._place(version, position, step.begin + position - step.position) | played
+
+    def first_place(self) -> JsonObject:
+        return self._place(self.version, self.version.origin, self.version.span.begin)
+
+    def _place(self, version: Version, position: float, bar: float) -> JsonObject:
+        return version.arrangement.place_of(bar) | {
+            "tempo": round(self._transport.anchor_at(position).speed * version.beats * 60, 2),
+            "beats_per_bar": version.beats,
+            "loop": version.selection.loop,
+            "link": {"peers": self.link.peers} if self.link else None,
         }
 
-    def cues(self) -> Iterable[JsonObject]:
-        for cue in self.version.arrangement.show.cues:
-            tally = self._cues.tallies.get(key_of(cue), Tally())
+    def routes(self, version: Version) -> list[JsonObject]:
+        return [
+            {"voice": route.voice, "target": label_of(route)}
+            | msgspec.structs.asdict(self._rig.health_of(route))
+            for route in version.arrangement.show.routes
+        ]
+
+    def console(self, version: Version) -> JsonObject:
+        voices = [voice.name for voice in version.arrangement.unrouted]
+        problem = self._rig.console.problem if voices and self.is_playing else None
+        return {"voices": voices, "problem": problem}
+
+    def cues(self, version: Version) -> Iterable[JsonObject]:
+        for cue in version.arrangement.show.cues:
+            tally = self._rig.cues.tally_of(version.name, cue)
             said = {"at": cue.at, "tool": cue.tool, "fired": tally.fired}
             yield said | ({"problem": tally.problem} if tally.problem else {})

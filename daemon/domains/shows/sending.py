@@ -39,7 +39,7 @@ class Sender(Output):
         self._task: TaskHandle[None] | None = None
         self._numbers = itertools.count()
         self._opened: dict[Route, Open] = {}
-        self._pitches: dict[Route, set[int]] = defaultdict(set)
+        self._played: dict[Route, set[tuple[int, int]]] = defaultdict(set)
         self._reported: set[int] = set()
         self._is_stopping = False
 
@@ -70,7 +70,7 @@ class Sender(Output):
 
     def close(self, route: Route) -> None:
         super().close(route)
-        self._pitches.pop(route, None)
+        self._played.pop(route, None)
         self._order(Close(self._opened.pop(route).lane))
 
     def retime(self, transport: Transport) -> None:
@@ -82,8 +82,8 @@ class Sender(Output):
         own = {route: items.get(route, []) for route in self._opened}
         for route in (route for route in own if route.midi):
             messages = (tuple(map(int, item.atoms)) for item in own[route])
-            notes = (message[1] for message in messages if message[0] & 0xF0 == NOTE_ON)
-            self._pitches[route].update(pitch for pitch in notes if 0 <= pitch < 128)
+            notes = ((m[0] & 0x0F, m[1]) for m in messages if m[0] & 0xF0 == NOTE_ON)
+            self._played[route].update(note for note in notes if 0 <= note[1] < 128)
         self._order(Feed(start, {self._opened[route].lane: own[route] for route in own}))
 
     def _order(self, order: Order) -> None:
@@ -91,8 +91,9 @@ class Sender(Output):
             self._worker.send(order)
 
     def _forget_due(self, as_dropped: bool = False) -> None:
-        for lane in self.lanes.values() if self.transport else ():
-            assert self.transport
+        if self.transport is None:
+            return
+        for lane in self.lanes.values():
             count = len(list(lane.take(self.transport, steady() + self.ahead)))
             lane.health.dropped += count * as_dropped
 
@@ -134,10 +135,10 @@ class Sender(Output):
     def _hand_over(self, is_restart: bool) -> None:
         self._forget_due(as_dropped=True)
         for route, order in self._opened.items():
-            health, pitches = self.lanes[route].health, self._pitches[route]
+            health = self.lanes[route].health
             if health.problem == _FAILED:
                 health.problem = None
-            hanging = tuple(sorted(pitches)) if is_restart else ()
+            hanging = tuple(sorted(self._played[route])) if is_restart else ()
             self._order(Open(order.lane, route, order.address, health, hanging))
         if self._is_stopping:
             self._order(Stop())

@@ -24,6 +24,7 @@ from schemas.shows.values import Selection, ShowStartRequested, ShowStopRequeste
 # The domains whose edits can take away what a show uses.
 _USED = {"music", "patches", "shows"}
 _LINES_SECONDS = 15.0
+_DELETED = "It stopped, because the show was deleted."
 
 
 class _Edits(Projection):
@@ -76,16 +77,17 @@ class Shows(Service):
     def status(self) -> JsonObject:
         if (performance := self._performance) is None:
             return {"playing": False}
-        cues = list(performance.cues())
+        version = performance.current
+        cues = list(performance.cues(version))
         return {
             "playing": performance.is_playing,
-            "name": performance.name,
-            "song": performance.version.arrangement.show.song,
+            "name": version.name,
+            "song": version.arrangement.show.song,
             **performance.place(),
-            "error": performance.problem or self._fault,
-            "warnings": first_lines(_lines(performance.version.arrangement), 20),
-            "routes": performance.routes(),
-            "console": performance.console(),
+            "error": performance.problem or (self._fault if performance.is_playing else None),
+            "warnings": first_lines(_lines(version.arrangement), 20),
+            "routes": performance.routes(version),
+            "console": performance.console(version),
             # They may have a quarter of a reply.
             "cues": cues[: len(fitting([[cue] * 4 for cue in cues]))],
         }
@@ -103,12 +105,11 @@ class Shows(Service):
         show = shows.read_show(shows.find(state, name).value, checking.allowed_hosts(self.host))
         arrangement = await checking.arranged(consult, show, selection.section)
         arrangement.require_playable()
-        if selection.tempo:
-            score = arrangement.score
-            require_within_limits(score, selection.tempo / 60 / score.beats)
+        version = Version(name, selection, arrangement, self.host.consult)
+        require_within_limits(arrangement.score, version.top_speed)
         if self.uses_link(selection):
             require_link()
-        return Version(arrangement, arrangement.span(selection), self.host.consult)
+        return version
 
     async def deliver(self, record: Record, *, first_time: bool) -> JsonObject:
         """Of a batch's requests to play and to stop, only the last would be heard."""
@@ -124,7 +125,11 @@ class Shows(Service):
                 return await self._stop()
             request = msgspec.convert(asked[-1].details, ShowStartRequested, from_attributes=True)
             try:
-                return await self._play(request.show, request.selection)
+                version = await self.version_of(
+                    self.host.consult, self.host.state(), request.show, request.selection
+                )
+                is_cued = record.command.origin == "daemon"
+                return await (self._go_on_to(version) if is_cued else self._play(version))
             except Refusal as refusal:
                 return failed | {"reason": refusal.message}
 
@@ -132,34 +137,53 @@ class Shows(Service):
         if (performance := self.playing) is None:
             return {"stopped": False, "reason": "No show was playing."}
         await performance.stop()
-        reply = {"stopped": True, "name": performance.name, "bar": performance.place()["bar"]}
-        return reply | {"routes": performance.routes(), "unreachable": _unreachable(performance)}
+        routes = performance.routes(version := performance.current)
+        reply = {"stopped": True, "name": version.name, "bar": performance.place()["bar"]}
+        return reply | {"routes": routes, "unreachable": _unreachable(routes)}
 
-    async def _play(self, name: str, selection: Selection) -> JsonObject:
-        host = self.host
-        version = await self.version_of(host.consult, host.state(), name, selection)
+    async def _play(self, version: Version) -> JsonObject:
         await self._prepare_lines(version)
         replaced = (await self._stop()).get("name")
-        link = await self._linked(selection)
-        performance = Performance(host, name, selection, version, self._consoles, link)
+        link = await self._linked(version.selection)
+        performance = Performance(self.host, version, self._consoles, link)
         try:
-            await performance.prepare()
+            await performance.start()
         except BaseException:
             await performance.stop()
             raise
-        seconds = performance.start()
-        self._performance, self._fault = performance, None
-        host.tasks.start(self._perform, performance)
+        self._performance = performance
+        self.host.tasks.start(self._perform, performance)
+        return self._began(performance, replaced)
+
+    async def _go_on_to(self, version: Version) -> JsonObject:
+        """A cued show takes over the clock and the outputs, so there is no gap before it."""
+        async with self._following:
+            if not ((performance := self.playing) and performance.is_waiting):
+                raise Refusal("conflict", "The show that cued it has been stopped or changed.")
+            old, has_link = performance.version, bool(performance.link)
+            if version.selection.link is None:
+                version.selection = msgspec.structs.replace(version.selection, link=has_link)
+            # Link counts beats, so a bar of another length has to find its phase anew.
+            if version.selection.link == has_link and (not has_link or version.beats == old.beats):
+                await self._prepare_lines(version, seconds=0)
+                await performance.go_on_to(version)
+                return self._began(performance, old.name)
+        await asyncio.sleep(performance.ends_in)
+        return await self._play(version)
+
+    def _began(self, performance: Performance, replaced: str | None) -> JsonObject:
+        self._fault = self._edited_at = None
+        # It may have been edited while it was getting ready.
         self._edits.happened.set()
-        place = performance.place()
-        del place["beat"], place["bars_played"]
+        place = performance.first_place()
+        del place["beat"]
         return {
             "playing": True,
             **({"replaced": replaced} if replaced else {}),
             **place,
-            "starts_in": round(seconds, 3),
-            "unreachable": _unreachable(performance),
-            "console": performance.console(),
+            "starts_in": round(performance.starts_in, 3),
+            "unreachable": _unreachable(performance.routes(performance.version)),
+            "console": performance.console(performance.version),
         }
 
     async def _prepare_lines(self, version: Version, seconds: float = _LINES_SECONDS) -> None:
@@ -199,18 +223,19 @@ class Shows(Service):
             except Refusal as refusal:
                 fault = f"The last good version is still playing. {refusal.message}"
             if performance is self.playing:
-                self._fault = fault
+                self._fault, self._edited_at = fault, None if fault else self._edited_at
 
     async def _follow(self, performance: Performance) -> None:
-        host, name, old = self.host, performance.name, performance.version.arrangement
+        host, playing = self.host, performance.version
+        name, old = playing.name, playing.arrangement
         shows.refuse_unreadable(state := host.state(), name)
         if (stored := shows.lookup(state, name)) is None:
-            performance.problem = "It stopped, because the show was deleted."
+            performance.problem = _DELETED
             return await performance.stop()
         show = shows.read_show(stored.value, checking.allowed_hosts(host))
         if show == old.show and await checking.script_of(host.consult, show) == old.script:
             return None
-        version = await self.version_of(host.consult, state, name, performance.selection)
+        version = await self.version_of(host.consult, state, name, playing.selection)
         new, known = version.arrangement, {message for _, message in old.score.errors}
         for error in (error for error in new.score.errors if error[1] not in known):
             raise new.refusal_for(error)
@@ -230,30 +255,34 @@ class Shows(Service):
             return {}
         warnings = [line async for line in checking.losses(self.host, effect)]
         said: JsonObject = {}
-        performance = self.playing if effect.is_made else None
-        if performance and await _touches(effect, performance):
+        if effect.is_made and (performance := await self._touched_by(effect)):
             await self._follow_edits()
-            said["show"] = {"name": performance.name, "playing": performance.is_playing}
-            if self._fault:
-                warnings.insert(0, f"The show {performance.name!r} cannot play this. {self._fault}")
-            elif performance.is_playing:
+            name = performance.version.name
+            said["show"] = {"name": name, "playing": performance.is_playing}
+            if performance.is_playing and self._fault:
+                warnings.insert(0, f"The show {name!r} cannot play this. {self._fault}")
+            elif performance.is_playing and self._edited_at:
                 said["show"]["from_bar"] = self._edited_at
         return said | ({"warnings": first_lines(warnings, 10)} if warnings else {})
 
-
-async def _touches(effect: Effect, performance: Performance) -> bool:
-    name, show = performance.name, performance.version.arrangement.show
-    is_edited = shows.lookup(effect.was, name) != shows.lookup(effect.state, name)
-    return is_edited or await checking.changes_song(effect, show)
+    async def _touched_by(self, effect: Effect) -> Performance | None:
+        if (performance := self._performance) is None:
+            return None
+        name, show = performance.version.name, performance.version.arrangement.show
+        is_edited = shows.lookup(effect.was, name) != shows.lookup(effect.state, name)
+        if performance.is_playing:
+            return performance if is_edited or await checking.changes_song(effect, show) else None
+        # The deletion may have been followed before its reply is made.
+        return performance if is_edited and performance.problem == _DELETED else None
 
 
 def _lines(arrangement: Arrangement) -> list[str]:
     return checking.Inspection(arrangement, list(arrangement.faults()), []).lines()
 
 
-def _unreachable(performance: Performance) -> list[JsonObject]:
+def _unreachable(routes: list[JsonObject]) -> list[JsonObject]:
     return [
         {"voice": route["voice"], "target": route["target"], "reason": route["problem"]}
-        for route in performance.routes()
+        for route in routes
         if route["problem"]
     ]

@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 
 import msgspec
 
 from daemon.api import Consult
-from handlers.shows.arranging import Arrangement, Span, Step, steps
+from handlers.shows.arranging import Arrangement, Step, steps
 from handlers.shows.timing import HAIR
 from schemas.shows.songs import Bars
+from schemas.shows.values import Selection
 
 # The engine is asked for this much music at a time.
 _CHUNK_SECONDS = 16
@@ -19,15 +19,40 @@ _numbers = itertools.count(1)
 
 
 class Version:
-    def __init__(self, arrangement: Arrangement, span: Span, consult: Consult) -> None:
-        self.arrangement, self.span = arrangement, span
+    def __init__(
+        self, name: str, selection: Selection, arrangement: Arrangement, consult: Consult
+    ) -> None:
+        self.name, self.selection, self.arrangement = name, selection, arrangement
+        self.span = arrangement.span(selection)
         self.number = next(_numbers)
+        # The position at which its show began, and the beats in a bar. An edit keeps both: one that
+        # changes how a bar seems to divide must not change the tempo of other devices.
+        self.origin, self.beats = 0.0, arrangement.score.beats
         self._consult = consult
         self._chunks: dict[int, Bars] = {}
-        wanted = math.ceil(_CHUNK_SECONDS * arrangement.speed_at(span.begin))
+        wanted = math.ceil(_CHUNK_SECONDS * self.first_speed)
         self._size = max(
             min(wanted, arrangement.score.bars_in_a_run // 2, _MOST_BARS_IN_A_CHUNK), 1
         )
+
+    def _speed(self, written: float) -> float:
+        return self.selection.tempo / 60 / self.beats if self.selection.tempo else written
+
+    @property
+    def first_speed(self) -> float:
+        return self._speed(self.arrangement.speed_at(self.span.begin))
+
+    @property
+    def top_speed(self) -> float:
+        return self._speed(max(speed for _, speed in self.arrangement.score.tempos))
+
+    def speeds_in(self, step: Step) -> list[tuple[float, float]]:
+        return [(at, self._speed(speed)) for at, speed in self.arrangement.speeds_in(step)]
+
+    @property
+    def delay(self) -> float:
+        """How long after its time the last route's notes are sent."""
+        return max([0, *(-route.latency_ms / 1000 for route in self.arrangement.show.routes)])
 
     def _chunk_of(self, step: Step) -> int:
         return math.floor(step.begin + HAIR) // self._size
@@ -35,13 +60,10 @@ class Version:
     def bars_of(self, step: Step) -> Bars | None:
         return self._chunks.get(self._chunk_of(step))
 
-    def _upcoming(self, bar: float, bars: float) -> Iterator[int]:
-        ahead = itertools.takewhile(lambda step: step.position <= bars, steps(self.span, 0, bar))
-        return iter(dict.fromkeys(map(self._chunk_of, ahead)))
-
     async def fetch(self, bar: float, bars: float) -> None:
         """Have the notes of so many bars from this one, and let go of all others."""
-        wanted = list(self._upcoming(bar, bars))
+        ahead = itertools.takewhile(lambda step: step.position <= bars, steps(self.span, 0, bar))
+        wanted = dict.fromkeys(map(self._chunk_of, ahead))
         for chunk in wanted:
             if chunk not in self._chunks:
                 notes = await self._consult(

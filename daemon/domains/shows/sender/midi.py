@@ -108,10 +108,9 @@ class Midi:
         self._lanes.add(lane)
         self.tend(steady())
         lane.health.problem = self._problem
-        if order.hanging:
-            channel = (lane.route.channel or 1) - 1
-            for pitch in order.hanging:
-                self._write(NOTE_OFF | channel, pitch, 0)
+        for channel, pitch in order.hanging:
+            self._write(NOTE_OFF | channel, pitch, 0)
+        for channel in {channel for channel, _ in order.hanging}:
             self._write(CONTROLLER | channel, _ALL_NOTES_OFF, 0)
 
     def close(self, lane: Lane) -> None:
@@ -126,7 +125,7 @@ class Midi:
         status, *data = map(int, due.item.atoms)
         if status >= SONG_POSITION:
             # A device counts its pulses, so even a late one is sent.
-            self._is_clocking = True
+            self._is_clocking = status != STOP
             lane.count(self._write(status, *data), steady() - due.at, notes=status == PULSE)
         elif not 0 <= data[0] < 128:
             lane.count(f"{data[0]} is outside MIDI's range of 0 to 127.")
