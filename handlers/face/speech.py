@@ -1,14 +1,17 @@
 """A line's text, its phrases, and the shapes that the mouth makes of their phonemes."""
 
+import io
 import re
 import textwrap
 import unicodedata
+import wave
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from schemas.errors import Refusal, invalid
-from schemas.face.speech import LINE_CHARACTERS, Mouth, Phrase, Utterance
+from schemas.face.speech import LINE_CHARACTERS, PAUSE_MS, Mouth, Phrase, Utterance
 from schemas.face.tools import Say
 from schemas.face.values import TICK_MS
 
@@ -34,6 +37,8 @@ _MOUTHS = {phoneme: mouth for mouth, phonemes in _PHONEMES.items() for phoneme i
 _STRESS = "ˈˌ"
 _HELD = "ːˑ "
 _CAPTION_CHARACTERS = 140
+# A longer line starts once enough of it is synthesised to cover the making of the next caption.
+_WHOLE_CHARACTERS, _OPENING_CHARACTERS = 200, 25
 _SENTENCE_END = re.compile(r"(?<=[.!?…]) (?=[^a-z])(?<!\b[A-Z][a-z]\. )|(?<=[。！？])")
 # Piper's voices make each sound about this long before the time that they give for it.
 _LEAD_MS = 30
@@ -62,6 +67,33 @@ def plain_text(text: str) -> str:
 def captions_of(text: str) -> list[str]:
     sentences = _SENTENCE_END.split(text)
     return [line for sentence in sentences for line in textwrap.wrap(sentence, _CAPTION_CHARACTERS)]
+
+
+def opening_of(captions: Sequence[str]) -> int:
+    """How many captions a line needs before it can start."""
+    ends = list(accumulate(map(len, captions)))
+    if ends[-1] <= _WHOLE_CHARACTERS:
+        return len(captions)
+    return bisect_right(ends, _OPENING_CHARACTERS) + 1
+
+
+def wav_of(samples: bytes, rate: int) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 2, rate, 0, "NONE", ""))
+        writer.writeframes(samples)
+    return file.getvalue()
+
+
+def joined(captions: Iterable[Utterance], later: float) -> Utterance:
+    """One after another, with a pause between them."""
+    phrases, sounds = list[Phrase](), list[bytes]()
+    for said in captions:
+        with wave.open(io.BytesIO(said.wav or b"")) as reader:
+            rate, samples = reader.getframerate(), reader.readframes(-1)
+        (phrase,), pause = said.phrases, rate * PAUSE_MS // 1000 * bool(phrases)
+        phrases.append(Phrase(phrase.text, [(".", pause * 1000 / rate), *phrase.phonemes]))
+        sounds += [bytes(2 * pause), samples]
+    return Utterance(phrases, wav_of(b"".join(sounds), rate), later=later)
 
 
 def has_other_script(text: str) -> bool:

@@ -9,6 +9,7 @@ from schemas.changes import Event
 LINE_CHARACTERS = 1000
 # About two minutes. Digits and symbols take many times longer to say than letters do.
 LINE_PHONEMES = 2200
+PAUSE_MS = 150
 MOST_LINES_WAITING = 20
 
 
@@ -27,11 +28,13 @@ class Phrase(Struct, frozen=True):
 
 
 class Utterance(Struct, frozen=True):
-    """A line as it is performed. With no `wav` it is silent, and `problem` says why."""
+    """A line, or its first captions. With no `wav` it is silent, and `problem` says why."""
 
     phrases: list[Phrase] = []
     wav: bytes | None = None
     problem: str | None = None
+    # The estimated seconds of the captions that are still to be synthesised.
+    later: float = 0
 
     @property
     def seconds(self) -> float:
@@ -39,7 +42,8 @@ class Utterance(Struct, frozen=True):
 
 
 class Loaded(Struct, frozen=True):
-    """The voice worker's first answer. Then it gives an Utterance for each list of phrases."""
+    """The voice worker's first answer. Then it gives an Utterance for a caption, and for a list of
+    captions the number of phonemes in each."""
 
     language: str = ""
     problem: str | None = None

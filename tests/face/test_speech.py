@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import wave
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -52,8 +53,43 @@ def mouths(display, since=0):
     return [shown_by("android", messages[:end])["mouth"]["props"]["height"] for end in ends]
 
 
+def heard_on(console):
+    """Answer as a page does that has begun to play the next line."""
+    line = next(message["line"] for message in map(json.loads, console) if "line" in message)
+    console.send(json.dumps({"sounding": {"line": line["number"]}}))
+    return line
+
+
+def said_to(console, agent, text):
+    with ThreadPoolExecutor() as pool:
+        reply, line = pool.submit(agent.call, "say", text=text), heard_on(console)
+    return reply.result(), line
+
+
 def lines_left(agent):
     return agent.call("get_status")["links"]["face"]["speech"]["lines"]
+
+
+def test_the_face_reacts_by_itself_and_logs_none_of_it(agent, displays, shared_studio):
+    display = displays[0]
+    agent.call("create_character", character_id="ash", proposal="ash")
+    position = agent.call("get_status")["position"]
+    eventually(lambda: display.shapes["mouth"]["props"]["startAngle"] == 0)
+    since = len(display.received)
+    agent.refusal("get_character", character_id="nobody")
+    eventually(lambda: 16 in mouths(display, since))
+
+    # Loading the voice is slow work, so this test comes before any other that speaks.
+    since = len(display.of_type("set_scene"))
+    assert agent.call("say", text="Back", output_path="exports/back.wav", dry_run=True)["bytes"]
+    agent.call("accept_proposal", name="ash")
+    eventually(lambda: display.mood == "happy")
+    moods = (scene["payload"]["mood"] for scene in display.of_type("set_scene")[since:])
+    assert [mood for mood, _ in groupby(moods) if mood != "neutral"] == ["thinking", "happy"]
+    feeling = agent.call("get_current_emotion")
+    assert (feeling["mood"], feeling["reaction"]) == ("neutral", "happy")
+    assert agent.call("get_status")["position"] == position + 1
+    eventually(lambda: all(each.mood == "neutral" for each in displays))
 
 
 def test_a_line_is_written_as_a_wav_and_moves_only_its_display(agent, displays, shared_studio):
@@ -77,8 +113,8 @@ def test_a_line_is_written_as_a_wav_and_moves_only_its_display(agent, displays, 
 
 
 def test_the_console_is_given_the_sound_with_lips_that_open_as_it_gets_loud(agent, console):
-    assert "The console did not: it did not answer" in agent.call("say", text=LONG)["note"]
-    line = json.loads(console.recv())["line"]
+    reply, line = said_to(console, agent, LONG)
+    assert (reply["sound"], reply["silent"]) == ("console", False)
     assert line["captions"] == [[0, LONG]]
     with wave.open(io.BytesIO(base64.b64decode(line["wav"]))) as file:
         samples = np.frombuffer(file.readframes(-1), np.int16) / 32768
@@ -88,6 +124,19 @@ def test_the_console_is_given_the_sound_with_lips_that_open_as_it_gets_loud(agen
         if depth == CLOSED.depth or depth > 12:
             levels[depth > 12].extend(samples[int(begin * per_ms) : int(end * per_ms)])
     assert np.std(levels[True]) > 1.2 * np.std(levels[False])
+
+
+@pytest.mark.slow
+def test_a_console_that_does_not_answer_is_not_said_to_have_played(agent, console):
+    assert "The console did not: it did not answer" in agent.call("say", text=LONG)["note"]
+
+
+def test_a_long_line_starts_before_all_of_it_is_synthesised(agent, console):
+    first, second = "Good evening to all of you.", "Hush."
+    reply, opening = said_to(console, agent, " ".join([first, second, *[LONG] * 6]))
+    assert opening["captions"] == [[0, first]]
+    assert reply["estimated"] and 5 * opening["seconds"] < reply["seconds"] < 20
+    assert heard_on(console)["captions"][0] == [0, second]
 
 
 def test_lines_queue_up_to_a_limit_and_are_interrupted(agent):
@@ -135,29 +184,14 @@ def test_a_mood_goes_to_one_display_and_is_undone(agent, displays):
     eventually(lambda: right.mood == "neutral" and right.shapes == left.shapes)
 
 
-def test_the_face_reacts_by_itself_and_logs_none_of_it(agent, displays, shared_studio):
-    display = displays[0]
-    agent.call("create_character", character_id="ash", proposal="ash")
-    position = agent.call("get_status")["position"]
-    eventually(lambda: display.shapes["mouth"]["props"]["startAngle"] == 0)
-    since = len(display.received)
-    agent.refusal("get_character", character_id="nobody")
-    eventually(lambda: 16 in mouths(display, since))
-
-    # Loading the voice again is slow work, and shows that one which died is replaced.
+@pytest.mark.slow
+def test_a_voice_that_died_is_replaced(agent, shared_studio):
+    agent.call("say", text="Here", interrupt=True)
     children = psutil.Process(daemon_process(shared_studio.workspace).pid).children()
     (voice,) = (child for child in children if "speech.synthesis" in " ".join(child.cmdline()))
     voice.kill()
     psutil.wait_procs([voice], 10)
-    since = len(display.of_type("set_scene"))
-    assert agent.call("say", text="Back", output_path="exports/back.wav", dry_run=True)["bytes"]
-    agent.call("accept_proposal", name="ash")
-    eventually(lambda: display.mood == "happy")
-    moods = (scene["payload"]["mood"] for scene in display.of_type("set_scene")[since:])
-    assert [mood for mood, _ in groupby(moods) if mood != "neutral"] == ["thinking", "happy"]
-    feeling = agent.call("get_current_emotion")
-    assert (feeling["mood"], feeling["reaction"]) == ("neutral", "happy")
-    assert agent.call("get_status")["position"] == position + 1
+    assert agent.call("say", text="Again", output_path="exports/again.wav", dry_run=True)["bytes"]
 
 
 def test_with_no_voice_the_mouth_still_moves_and_the_reply_says_why(studio):

@@ -24,18 +24,21 @@ async def say(call: Call[FaceService], command: Say) -> Export:
     if not text:
         said = Utterance()
     elif is_performed or command.output_path:
-        said = await lines.get_ready(text, call.report)
+        said = await lines.get_ready(text, call.report, whole=bool(command.output_path))
     else:
         said = mimed(text, _ESTIMATED)
     if command.output_path and not said.wav:
         message = f"There is no sound to write. {said.problem}"
         raise Refusal("unavailable", message, field="output_path")
-    reply: JsonObject = {"seconds": said.seconds, "sound": None, "delivered_to": []}
+    seconds = round(said.seconds + said.later, 3)
+    reply: JsonObject = {"seconds": seconds, "sound": None, "delivered_to": []}
+    if said.later:
+        reply["estimated"] = True
     if said.problem:
         reply["note"] = said.problem
     if said.wav and lines.voice.language.startswith("en") and has_other_script(text):
         reply["warnings"] = ["The voice is English, and spells other scripts. See [face] voice."]
-    event = LineSpoken(text, said.seconds, at, display, command.interrupt, said.problem)
+    event = LineSpoken(text, seconds, at, display, command.interrupt, said.problem)
     return Export(command.output_path, said.wav or b"", command.overwrite, reply, actions=[event])
 
 
@@ -44,5 +47,5 @@ async def prepare_lines(call: Call[FaceService], command: PrepareLines) -> JsonO
     for text in map(plain_text, command.texts):
         with suppress(Refusal):
             if 0 < len(text) <= LINE_CHARACTERS:
-                await call.service.lines.get_ready(text, call.report)
+                await call.service.lines.get_ready(text, call.report, whole=True)
     return {}

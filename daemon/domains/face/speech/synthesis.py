@@ -1,9 +1,7 @@
 """The child process that holds Piper's model. It takes about 340 MB, given back when idle."""
 
-import io
 import logging
 import sys
-import wave
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,12 +11,12 @@ from piper import PiperVoice
 
 from daemon.api import answer, requests
 from daemon.domains.face.speech.files import fetched
+from handlers.face.speech import wav_of
 from schemas.errors import Refusal, shortened
-from schemas.face.speech import LINE_PHONEMES, Loaded, Phrase, Utterance
+from schemas.face.speech import PAUSE_MS, Loaded, Phrase, Utterance
 
 # Memory grows with the length of one run of the model.
 _PHONEMES_IN_A_RUN = 250
-_PAUSE_MS = 150
 _PEAK = 0.7 * 32767
 
 
@@ -45,30 +43,19 @@ def _synthesised(voice: PiperVoice, run: list[str]) -> tuple[np.ndarray, list[tu
     return audio, list(zip(marked, held.tolist(), strict=True))
 
 
-def spoken(voice: PiperVoice, captions: list[str]) -> Utterance:
-    """One with no phrases is too long."""
-    runs = [list(_runs(voice, caption)) for caption in captions]
-    if sum(len(run) for own in runs for run in own) > LINE_PHONEMES:
-        return Utterance()
-    if not any(runs):
-        return Utterance(problem="The voice cannot pronounce any of it.")
-    rate, phrases = voice.config.sample_rate, []
-    pause, sounds = np.zeros(rate * _PAUSE_MS // 1000), list[np.ndarray]()
-    for caption, own in zip(captions, runs, strict=True):
-        phrases.append(phrase := Phrase(caption, []))
-        for run in own:
-            if sounds:
-                sounds.append(pause)
-                phrase.phonemes.append((".", len(pause) * 1000 / rate))
-            audio, phonemes = _synthesised(voice, run)
-            sounds.append(audio)
-            phrase.phonemes.extend(phonemes)
-    samples, file = np.concatenate(sounds), io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((1, 2, rate, 0, "NONE", ""))
-        level = _PEAK / max(np.abs(samples).max(), 1e-3)
-        writer.writeframes((samples * level).astype(np.int16).tobytes())
-    return Utterance(phrases, file.getvalue())
+def spoken(voice: PiperVoice, caption: str) -> Utterance:
+    rate, phrase = voice.config.sample_rate, Phrase(caption, [])
+    pause, sounds = np.zeros(rate * PAUSE_MS // 1000), [np.zeros(0)]
+    for run in _runs(voice, caption):
+        if phrase.phonemes:
+            sounds.append(pause)
+            phrase.phonemes.append((".", len(pause) * 1000 / rate))
+        audio, phonemes = _synthesised(voice, run)
+        sounds.append(audio)
+        phrase.phonemes.extend(phonemes)
+    samples = np.concatenate(sounds)
+    level = _PEAK / np.abs(samples).max(initial=1e-3)
+    return Utterance([phrase], wav_of((samples * level).astype(np.int16).tobytes(), rate))
 
 
 def _loaded(model: Path) -> PiperVoice:
@@ -89,7 +76,11 @@ def main(name: str, root: str) -> None:
         return
     answer(Loaded(voice.config.espeak_voice))
     for line in lines:
-        answer(spoken(voice, msgspec.json.decode(line, type=list[str])))
+        match msgspec.json.decode(line):
+            case str(caption):
+                answer(spoken(voice, caption))
+            case captions:
+                answer([sum(map(len, _runs(voice, caption))) for caption in captions])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""The daemon's end of the voice. It starts on first use, and remembers recent lines."""
+"""The daemon's end of the voice. It starts on first use, and remembers recent captions."""
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import TypeAlias, TypeVar
 
 import anyio
 from anyio import TaskHandle
@@ -10,19 +12,24 @@ from cachetools import LRUCache
 
 from daemon.api import Host, Worker, WorkerEnded, is_pending, steady
 from daemon.domains.face.speech.files import require_piper
-from handlers.face.speech import captions_of, mimed
+from handlers.face.speech import joined, mimed
 from schemas.errors import Refusal
-from schemas.face.speech import Loaded, Utterance
+from schemas.face.speech import LINE_PHONEMES, Loaded, Utterance
 from schemas.limits import MEBIBYTE
 from schemas.records import Progress
 
-# A call waits this long for the voice to be fetched and loaded, which then goes on without it.
+T = TypeVar("T")
+Report: TypeAlias = Callable[[Progress], None]
+
+# Calls wait this long for the voice to be fetched and loaded, which then goes on without them.
 _PATIENCE_SECONDS = 25
-_LINE_SECONDS = 45
+_ANSWER_SECONDS = 45
 _MEMORY_BYTES = 2048 * MEBIBYTE
 _RETRY_SECONDS = 60
 # About twelve minutes of speech.
 _CACHED_BYTES = 32 * MEBIBYTE
+_CAPTIONS_COUNTED = 4096
+_PHONEME_SECONDS = 0.058
 
 
 class Voice:
@@ -32,9 +39,10 @@ class Voice:
         self._worker: Worker | None = None
         self._loading: TaskHandle[None] | None = None
         self._problem: str | None = None
-        self._failed_at = -math.inf
+        self._failed_at = self._patient_until = -math.inf
         self._turn = asyncio.Lock()
         self._cache = LRUCache[str, Utterance](_CACHED_BYTES, lambda said: len(said.wav or b""))
+        self._phonemes = LRUCache[str, int](_CAPTIONS_COUNTED)
 
     def status(self) -> str:
         if is_pending(self._loading):
@@ -42,33 +50,63 @@ class Voice:
         return "ready" if self._worker else self._problem or "starts on first use"
 
     async def utterance(
-        self, text: str, report: Callable[[Progress], None] = lambda _: None
+        self,
+        captions: Sequence[str],
+        least: int,
+        report: Report = lambda _: None,
     ) -> Utterance:
-        """A silent one, if there is no voice. Lines come back in the order of asking."""
-        if text in self._cache:
-            return self._cache[text]
-        deadline = steady() + _PATIENCE_SECONDS
-        async with self._turn:
-            if text not in self._cache:
-                try:
-                    self._cache[text] = await self._said(text, await self._ready(report, deadline))
-                except Refusal as refusal:
-                    if refusal.code == "limit_exceeded":
-                        raise
-                    return mimed(text, refusal.message)
-            return self._cache[text]
+        """The first `least` captions, and as many more as are ready. If there is no voice, all of
+        them in silence. The worker is asked for one at a time, so a long line holds up no other."""
+        try:
+            phonemes = await self._counted(captions, report)
+            said = [await self._said(caption, report) for caption in captions[:least]]
+        except Refusal as refusal:
+            if refusal.code == "limit_exceeded":
+                raise
+            return mimed(" ".join(captions), refusal.message)
+        said += map(self._cache.__getitem__, takewhile(self._cache.__contains__, captions[least:]))
+        return joined(said, later=sum(phonemes[len(said) :]) * _PHONEME_SECONDS)
 
-    async def _ready(self, report: Callable[[Progress], None], deadline: float) -> Worker:
+    async def _counted(self, captions: Sequence[str], report: Report) -> list[int]:
+        if not all(caption in self._phonemes for caption in captions):
+            async with self._turn:
+                counts = await self._ask(captions, list[int], report)
+            self._phonemes.update(zip(captions, counts, strict=True))
+        phonemes = [self._phonemes[caption] for caption in captions]
+        if sum(phonemes) > LINE_PHONEMES:
+            message = "That takes over two minutes to say. Send it in parts: they queue."
+            raise Refusal("limit_exceeded", message, field="text")
+        return phonemes
+
+    async def _said(self, caption: str, report: Report) -> Utterance:
+        if caption not in self._cache:
+            async with self._turn:
+                if caption not in self._cache:
+                    self._cache[caption] = await self._ask(caption, Utterance, report)
+        return self._cache[caption]
+
+    async def _ask(self, request: object, shape: type[T], report: Report) -> T:
+        worker = await self._ready(report)
+        worker.send(request)
+        try:
+            return await worker.receive(shape, _ANSWER_SECONDS, _MEMORY_BYTES)
+        except WorkerEnded as error:
+            raise Refusal("unavailable", f"The voice {str(error) or 'crashed'}.") from None
+
+    async def _ready(self, report: Report) -> Worker:
         require_piper(self._name)
         if self._worker and not self._worker.is_running:
             self._worker = None
         is_resting = steady() < self._failed_at + _RETRY_SECONDS
         if not (self._worker or is_resting or is_pending(self._loading)):
             self._loading = self._host.tasks.start(self._load)
+            self._patient_until = steady() + _PATIENCE_SECONDS
         steps = 0
         while self._loading and is_pending(self._loading):
-            if steady() > deadline:
-                raise Refusal("unavailable", "The voice is still being fetched. Try again soon.")
+            if steady() > self._patient_until:
+                raise Refusal(
+                    "unavailable", "The voice is still being fetched or loaded. Try again soon."
+                )
             report(Progress(steps := steps + 1, None, f"Loading the voice {self._name}"))
             with anyio.move_on_after(1):
                 await self._loading.wait()
@@ -89,19 +127,6 @@ class Voice:
             await worker.end()
         else:
             self._worker, self.language = worker, loaded.language
-
-    async def _said(self, text: str, worker: Worker) -> Utterance:
-        worker.send(captions_of(text))
-        try:
-            said = await worker.receive(Utterance, _LINE_SECONDS, _MEMORY_BYTES)
-        except WorkerEnded as error:
-            raise Refusal("unavailable", f"The voice {str(error) or 'crashed'}.") from None
-        if said.problem:
-            raise Refusal("unavailable", said.problem)
-        if not said.phrases:
-            message = "That takes over two minutes to say. Send it in parts: they queue."
-            raise Refusal("limit_exceeded", message, field="text")
-        return said
 
     @property
     def is_busy(self) -> bool:
