@@ -88,6 +88,7 @@ def test_a_stalled_port_holds_up_no_other_and_its_note_is_ended(
     assert status_of(agent)["routes"][1]["dropped"] == 0
 
 
+@pytest.mark.slow
 def test_the_engine_crashes_and_the_show_goes_on_and_ends_its_notes(agent, saved, heard):
     name = saved('setcps(2)\npad: note("c3")', [PAD])
     agent.call("play_show", name=name)

@@ -113,6 +113,7 @@ def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     assert "last good version is still playing" in broken["warnings"][0]
     assert "line 2" in status_of(agent)["error"]
     assert agent.call("undo")["show"] == {"name": name, "playing": True}
+    assert "The song is empty" in replace(agent, name, "", auto_validate=False)["warnings"][0]
     synth.waits_for(bar * 2 + 2)
     (shared_studio.root / f"music/songs/{name}.js").write_text(BASS.replace("c2 e2", "c4 e4"))
     eventually(lambda: synth.heard()[-1].atoms[0] == 64)
@@ -122,7 +123,7 @@ def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     assert agent.call("delete_show", name=name)["show"] == {"name": name, "playing": False}
 
     heard = synth.heard()
-    assert set(gaps(heard)) == {0.125}
+    assert set(gaps(heard)) == {0.125}, status_of(agent)
     bars = [(a.atoms[0], b.atoms[0], a.address) for a, b in zip(heard[::2], heard[1::2])]  # noqa: B905
     played = [(36, 40, "/bass"), (48, 52, "/bass"), (60, 64, "/bass"), (60, 64, "/moved")]
     assert [each for each, _ in groupby(bars)] in (played, played[:2] + played[3:])

@@ -17,7 +17,7 @@ from handlers.shows import shows
 from handlers.shows.arranging import Arrangement, require_within_limits
 from handlers.state import State
 from schemas.changes import JsonObject
-from schemas.errors import Refusal
+from schemas.errors import Refusal, invalid
 from schemas.records import Record
 from schemas.shows.values import Selection, ShowStartRequested, ShowStopRequested
 
@@ -237,6 +237,9 @@ class Shows(Service):
             return None
         version = await self.version_of(host.consult, state, name, playing.selection)
         new, known = version.arrangement, {message for _, message in old.score.errors}
+        # An editor empties a file before it writes it. Strudel too plays on if given no code.
+        if old.script.strip() and not new.script.strip():
+            raise invalid("The song is empty.", "song")
         for error in (error for error in new.score.errors if error[1] not in known):
             raise new.refusal_for(error)
         # Taking a voice out of the song is a way to play. Misspelling one in the show is not.

@@ -14,6 +14,7 @@ from schemas.shows.values import Selection
 # The engine is asked for this much music at a time.
 _CHUNK_SECONDS = 16
 _MOST_BARS_IN_A_CHUNK = 256
+_NOTES_IN_A_CHUNK = 1000
 
 _numbers = itertools.count(1)
 
@@ -29,11 +30,11 @@ class Version:
         # changes how a bar seems to divide must not change the tempo of other devices.
         self.origin, self.beats = 0.0, arrangement.score.beats
         self._consult = consult
-        self._chunks: dict[int, Bars] = {}
+        self._chunks: dict[range, Bars] = {}
+        score = arrangement.score
+        affordable = max(score.bars_in_a_run // 2, _NOTES_IN_A_CHUNK // max(score.most_notes, 1))
         wanted = math.ceil(_CHUNK_SECONDS * self.first_speed)
-        self._size = max(
-            min(wanted, arrangement.score.bars_in_a_run // 2, _MOST_BARS_IN_A_CHUNK), 1
-        )
+        self._size = max(min(wanted, affordable, _MOST_BARS_IN_A_CHUNK), 1)
 
     def _speed(self, written: float) -> float:
         return self.selection.tempo / 60 / self.beats if self.selection.tempo else written
@@ -54,8 +55,11 @@ class Version:
         """How long after its time the last route's notes are sent."""
         return max([0, *(-route.latency_ms / 1000 for route in self.arrangement.show.routes)])
 
-    def _chunk_of(self, step: Step) -> int:
-        return math.floor(step.begin + HAIR) // self._size
+    def _chunk_of(self, step: Step) -> range:
+        """None straddles the end of the bars that were checked, whose notes need no new run."""
+        bar, checked = math.floor(step.begin + HAIR), self.arrangement.score.bars_in_a_run
+        begin = bar - (bar - checked) % self._size
+        return range(max(begin, 0), begin + self._size)
 
     def bars_of(self, step: Step) -> Bars | None:
         return self._chunks.get(self._chunk_of(step))
@@ -67,10 +71,7 @@ class Version:
         for chunk in wanted:
             if chunk not in self._chunks:
                 notes = await self._consult(
-                    "get_notes",
-                    script=self.arrangement.script,
-                    begin=chunk * self._size,
-                    bars=self._size,
+                    "get_notes", script=self.arrangement.script, begin=chunk.start, bars=len(chunk)
                 )
                 self._chunks[chunk] = msgspec.convert(notes, Bars)
         self._chunks = {chunk: self._chunks[chunk] for chunk in wanted}
