@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from itertools import takewhile
 from typing import TypeAlias, TypeVar
 
@@ -21,7 +22,7 @@ from schemas.records import Progress
 T = TypeVar("T")
 Report: TypeAlias = Callable[[Progress], None]
 
-# Calls wait this long for the voice to be fetched and loaded, which then goes on without them.
+# A call waits this long for the voice to be fetched and loaded, which then goes on without it.
 _PATIENCE_SECONDS = 25
 _ANSWER_SECONDS = 45
 _MEMORY_BYTES = 2048 * MEBIBYTE
@@ -32,6 +33,14 @@ _CAPTIONS_COUNTED = 4096
 _PHONEME_SECONDS = 0.058
 
 
+async def _answer(worker: Worker, request: object, shape: type[T]) -> T:
+    worker.send(request)
+    try:
+        return await worker.receive(shape, _ANSWER_SECONDS, _MEMORY_BYTES)
+    except WorkerEnded as error:
+        raise Refusal("unavailable", f"The voice {str(error) or 'crashed'}.") from None
+
+
 class Voice:
     def __init__(self, host: Host) -> None:
         self._host, self._name = host, host.config.face.voice
@@ -39,7 +48,7 @@ class Voice:
         self._worker: Worker | None = None
         self._loading: TaskHandle[None] | None = None
         self._problem: str | None = None
-        self._failed_at = self._patient_until = -math.inf
+        self._failed_at = -math.inf
         self._turn = asyncio.Lock()
         self._cache = LRUCache[str, Utterance](_CACHED_BYTES, lambda said: len(said.wav or b""))
         self._phonemes = LRUCache[str, int](_CAPTIONS_COUNTED)
@@ -69,8 +78,8 @@ class Voice:
 
     async def _counted(self, captions: Sequence[str], report: Report) -> list[int]:
         if not all(caption in self._phonemes for caption in captions):
-            async with self._turn:
-                counts = await self._ask(captions, list[int], report)
+            async with self._my_turn(report) as worker:
+                counts = await _answer(worker, captions, list[int])
             self._phonemes.update(zip(captions, counts, strict=True))
         phonemes = [self._phonemes[caption] for caption in captions]
         if sum(phonemes) > LINE_PHONEMES:
@@ -80,30 +89,27 @@ class Voice:
 
     async def _said(self, caption: str, report: Report) -> Utterance:
         if caption not in self._cache:
-            async with self._turn:
+            async with self._my_turn(report) as worker:
                 if caption not in self._cache:
-                    self._cache[caption] = await self._ask(caption, Utterance, report)
+                    self._cache[caption] = await _answer(worker, caption, Utterance)
         return self._cache[caption]
 
-    async def _ask(self, request: object, shape: type[T], report: Report) -> T:
-        worker = await self._ready(report)
-        worker.send(request)
-        try:
-            return await worker.receive(shape, _ANSWER_SECONDS, _MEMORY_BYTES)
-        except WorkerEnded as error:
-            raise Refusal("unavailable", f"The voice {str(error) or 'crashed'}.") from None
+    @asynccontextmanager
+    async def _my_turn(self, report: Report) -> AsyncIterator[Worker]:
+        deadline = steady() + _PATIENCE_SECONDS
+        async with self._turn:
+            yield await self._ready(report, deadline)
 
-    async def _ready(self, report: Report) -> Worker:
+    async def _ready(self, report: Report, deadline: float) -> Worker:
         require_piper(self._name)
         if self._worker and not self._worker.is_running:
             self._worker = None
         is_resting = steady() < self._failed_at + _RETRY_SECONDS
         if not (self._worker or is_resting or is_pending(self._loading)):
             self._loading = self._host.tasks.start(self._load)
-            self._patient_until = steady() + _PATIENCE_SECONDS
         steps = 0
         while self._loading and is_pending(self._loading):
-            if steady() > self._patient_until:
+            if steady() > deadline:
                 raise Refusal(
                     "unavailable", "The voice is still being fetched or loaded. Try again soon."
                 )
