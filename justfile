@@ -72,10 +72,12 @@ clients *options:
     python -m tests.product.real_clients
     unshare -rn sh -c 'ip link set lo up && pytest tests/product/real_clients.py {{options}}'
 
-# Set up Wine, and run the tests that can run there with a Windows Python.
+# Set up Wine, and run the tests there with a Windows Python, with no network but loopback.
 [linux]
 windows *options:
-    python -m tests.windows {{options}}
+    backline setup
+    python -m tests.windows.wine
+    unshare -rn sh -c 'ip link set lo up && exec python -m tests.windows "$@"' - {{options}}
 
 # Run the command line from this checkout.
 backline *arguments:

@@ -88,7 +88,8 @@ def processes_with(*arguments: str) -> list[Process]:
     """The processes whose command lines have exactly these arguments in a row."""
     found = []
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
+        # On Windows, reading another process's command line can fail with a plain OSError.
+        with contextlib.suppress(psutil.Error, OSError):
             line = process.cmdline()
             if any(tuple(line[at : at + len(arguments)]) == arguments for at in range(len(line))):
                 found.append(Process.of(process.pid))

@@ -1,6 +1,5 @@
 import pytest
 
-from daemon.system import platform
 from daemon.system.workspace import Workspace
 from schemas.errors import Refusal
 
@@ -46,7 +45,7 @@ def test_a_config_is_utf_8_as_notepad_saves_it(tmp_path):
         Workspace(tmp_path).config()
 
 
-@pytest.mark.skipif(platform.WINDOWS, reason="links need Developer Mode")
+@pytest.mark.needs("links")
 def test_a_remote_client_imports_only_from_the_workspace(tmp_path):
     workspace = Workspace(tmp_path / "studio")
     workspace.prepare()

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 
@@ -83,7 +82,7 @@ def test_enter_plays_each_step_that_hardware_shows(stage):
     eventually(lambda: shows(stage, PRESENT))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+@pytest.mark.needs("signals")
 def test_an_interrupted_replay_returns_to_the_present(stage):
     with stepping(stage) as player:
         player.send_signal(signal.SIGINT)

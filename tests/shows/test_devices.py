@@ -73,6 +73,7 @@ def test_a_misspelt_port_is_named_with_those_that_there_are(agent, saved, heard)
     assert f"Did you mean '{jack.PORT}:in'" in reply["unreachable"][0]["reason"]
 
 
+@pytest.mark.needs("signals")
 @pytest.mark.slow
 def test_a_stalled_port_holds_up_no_other_and_its_note_is_ended(
     agent, saved, heard, synth, shared_studio

@@ -1,9 +1,12 @@
 import os
 import subprocess
 
+from tests.needs import need
+
 
 def git(root, *arguments, check=True):
     """The real program, with none of this machine's settings."""
+    need("git")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     alone = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     command = ["git", *identity, *arguments]

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import stat
-import sys
 from contextlib import asynccontextmanager
 
 import msgspec
@@ -131,7 +130,7 @@ async def test_the_bus_is_on_loopback_and_needs_its_token(running):
             await connect(BusAddress(running.bus.url, token))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
+@pytest.mark.needs("modes")
 def test_the_token_is_only_in_files_that_the_owner_alone_can_read(shared_studio, running):
     token = running.bus.token
     files = (path for path in shared_studio.root.rglob("*") if path.is_file())

@@ -113,6 +113,7 @@ async def test_a_save_displaced_just_before_a_crash_is_found_at_the_next_start(
     assert list(desk.workspace.run.glob(".*")) == []
 
 
+@pytest.mark.needs("moving open files")
 def test_a_save_through_a_file_that_was_open_all_along_is_merged(studio):
     agent, path = lay_out(studio).agent(), studio.root / MOVE
     with path.open("r+b") as file:
@@ -162,7 +163,7 @@ def test_windows_1252_opens_and_says_so_and_a_stray_byte_is_refused_with_its_lin
     assert "line 5" in refusal.message and studio.files()["music/songs/mixed.js"] == mixed
 
 
-@pytest.mark.skipif(platform.WINDOWS, reason="it has other modes, and links need a privilege")
+@pytest.mark.needs("links", "modes")
 def test_deleting_removes_links_and_not_their_targets_and_undo_gives_back_links_and_modes(
     studio, tmp_path_factory
 ):
@@ -234,6 +235,7 @@ def test_no_sessions_undo_removes_the_files_that_were_there_at_first(studio):
     assert set(deleted) == before.keys() - studio.files().keys() and MOVE in deleted
 
 
+@pytest.mark.needs("links")
 def test_a_restore_leaves_and_names_what_it_cannot_write(studio, tmp_path_factory):
     agent = lay_out(studio).agent()
     agent.call("create_checkpoint", name="before")

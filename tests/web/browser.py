@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from daemon.domains.characters.sample import sample_files
+from tests.needs import need
 from tests.web.tools import chromium
 
 _FLAGS = [
@@ -17,6 +18,7 @@ _FLAGS = [
 
 @contextmanager
 def browser():
+    need("browser")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(args=_FLAGS, **chromium())

@@ -1,4 +1,8 @@
-"""A Wine prefix with conda-forge's Python for Windows, and the pinned wheels for Windows."""
+"""Debian 13's Wine, conda-forge's Python for Windows, and the pinned wheels for Windows.
+
+V8 does not start under Debian 12's Wine. So the newer one is unpacked into the cache, and its
+/usr is mounted over this machine's for Wine's processes alone.
+"""
 
 import os
 import shutil
@@ -12,79 +16,100 @@ from daemon.system import platform
 from tests.web.tools import from_apt
 
 PROJECT = Path(__file__).parents[2]
+FOLDER = platform.cache_folder() / "tests/wine-10"
+PYTHON = FOLDER / "python/python.exe"
 _VERSION = "3.12"
-# Wheels that are written in Rust import this, and Wine 8 lacks it.
-_RANDOM = "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
-# Wine 8 has only a stub of CopyFile2.
-_STARTUP = "{project}\nimport _winapi; vars(_winapi).pop('CopyFile2', None)\n"
+_CACHE = FOLDER / "prefix/drive_c/cache"
+_ENVIRONMENT = {
+    "WINEPREFIX": str(FOLDER / "prefix"),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winewayland.drv=;ucrtbase=n,b",
+    "WINEPATH": f"Z:{FOLDER}/python/Library/bin",
+    # Wine takes the encoding of file names from it.
+    "LC_ALL": "C.UTF-8",
+    "BACKLINE_CACHE": r"C:\cache",
+    # Else each process would compile every package again.
+    "PYTHONDONTWRITEBYTECODE": "",
+}
+
+
+def wine(*command, program="wine64", stderr=subprocess.STDOUT):
+    """Its exit status. Wine's Python cannot write to a Linux terminal or file, only a pipe."""
+    script = f'mount --bind "$0" /usr && exec /usr/lib/wine/{program} "$@"'
+    with subprocess.Popen(
+        ["unshare", "-rm", "sh", "-c", script, FOLDER / "debian/usr", *command],
+        cwd=PROJECT,
+        env=os.environ | _ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+    ) as process:
+        while piece := process.stdout.read1():
+            sys.stdout.buffer.write(piece)
+            sys.stdout.flush()
+    return process.returncode
+
+
+def has_nats_server():
+    return (_CACHE / "bin/nats-server.exe").exists()
 
 
 def _run(*command, **options):
-    subprocess.run(list(map(str, command)), check=True, stdin=subprocess.DEVNULL, **options)
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, **options)
 
 
-class Wine:
-    def __init__(self, folder):
-        self.folder = folder
-        self.environment = os.environ | {
-            "WINEPREFIX": str(folder / "prefix"),
-            "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",
-            "CONDA_OVERRIDE_WIN": "10",
-        }
+def _unpack_wine():
+    packages = "--include=wine64,dash,libc-bin"
+    _run("mmdebstrap", "--variant=extract", packages, "trixie", FOLDER / "debian")
+    # What libwine's install script would do: mark MinGW's zlib as one of Wine's own libraries.
+    zlib = bytearray((FOLDER / "debian/usr/x86_64-w64-mingw32/lib/zlib1.dll").read_bytes())
+    zlib[64:96] = b"Wine builtin DLL".ljust(32, b"\0")
+    (FOLDER / "debian/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/zlib1.dll").write_bytes(zlib)
 
-    @classmethod
-    def set_up(cls):
-        linker = from_apt("x86_64-w64-mingw32-ld", "binutils-mingw-w64-x86-64")
-        if not (linker and from_apt("wine", "wine", "wine64") and shutil.which("micromamba")):
-            sys.exit("This needs Wine, MinGW's binutils and micromamba.")
-        wine = cls(platform.cache_folder() / "tests/wine")
-        if not (wine.folder / "ready").exists():
-            shutil.rmtree(wine.folder, ignore_errors=True)
-            wine.folder.mkdir(parents=True)
-            wine._make_prefix()
-            (wine.folder / "ready").touch()
-        wine._install_packages()
-        return wine
 
-    def _make_prefix(self):
-        options = {"env": self.environment, "cwd": self.folder}
-        _run("wine", "wineboot", "--init", **options)
-        _run("wine", "winecfg", "-v", "win10", **options)
-        (self.folder / "random.def").write_text(_RANDOM)
-        library = "prefix/drive_c/windows/system32/bcryptprimitives.dll"
-        _run("x86_64-w64-mingw32-as", "-o", "empty.o", os.devnull, **options)
-        _run(
-            "x86_64-w64-mingw32-ld",
-            "--shared",
-            "-e0",
-            "-o",
-            library,
-            "empty.o",
-            "random.def",
-            **options,
-        )
-        wanted = ["--platform", "win-64", "--channel", "conda-forge", f"python={_VERSION}"]
-        _run("micromamba", "create", "-qy", "--prefix", self.folder / "python", *wanted, **options)
-        # It would wait for a service that Wine lacks.
-        (self.folder / "python/DLLs/_wmi.pyd").unlink()
+def _make_prefix():
+    assert wine("wineboot", "--init") == 0
+    # The tests have no network, so they share what this machine has fetched.
+    _CACHE.mkdir()
+    for name in ("editor", "models", "strudel", "voices"):
+        (platform.cache_folder() / name).mkdir(exist_ok=True)
+        (_CACHE / name).symlink_to(platform.cache_folder() / name)
 
-    def _install_packages(self):
-        site = self.folder / "python/Lib/site-packages"
-        target = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", _VERSION]
-        wanted = ["--constraints", "constraints.txt", "--editable", ".", "--group", "dev"]
-        _run(find_uv_bin(), "pip", "install", "-q", "--target", site, *target, *wanted, cwd=PROJECT)
-        (site / "wine.pth").write_text(_STARTUP.format(project=f"Z:{PROJECT}"))
 
-    def python(self, *arguments, stderr=subprocess.STDOUT):
-        """Its exit status. Wine's Python cannot write to a Linux terminal or file, only a pipe."""
-        command = ["wine", self.folder / "python/python.exe", *arguments]
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": stderr}
-        path = {"WINEPATH": f"Z:{self.folder}/python/Library/bin"}
-        with subprocess.Popen(
-            command, cwd=PROJECT, env=self.environment | path, **streams
-        ) as process:
-            while piece := process.stdout.read1():
-                sys.stdout.buffer.write(piece)
-                sys.stdout.flush()
-        return process.returncode
+def _install_python():
+    wanted = ["--platform", "win-64", "--channel", "conda-forge", f"python={_VERSION}"]
+    windows = os.environ | {"CONDA_OVERRIDE_WIN": "10"}
+    _run("micromamba", "create", "-qy", "--prefix", PYTHON.parent, *wanted, env=windows)
+    # It would wait for a service that Wine lacks.
+    (PYTHON.parent / "DLLs/_wmi.pyd").unlink()
+
+
+def _install_packages():
+    site = PYTHON.parent / "Lib/site-packages"
+    target = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", _VERSION]
+    wanted = ["--constraints", "constraints.txt", "--editable", ".", "--group", "dev"]
+    _run(find_uv_bin(), "pip", "install", "-q", "--target", site, *target, *wanted, cwd=PROJECT)
+    (site / "wine.pth").write_text(f"Z:{PROJECT}\n")
+
+
+def set_up():
+    if not (from_apt("mmdebstrap", "mmdebstrap") and shutil.which("micromamba")):
+        sys.exit("This needs mmdebstrap and micromamba.")
+    from_apt("ip", "iproute2")
+    if not (FOLDER / "ready").exists():
+        shutil.rmtree(FOLDER, ignore_errors=True)
+        FOLDER.mkdir(parents=True)
+        _unpack_wine()
+        _make_prefix()
+        _install_python()
+        (FOLDER / "ready").touch()
+    _install_packages()
+    if not has_nats_server():
+        fetch = "from daemon.bus.install import install_nats_server; install_nats_server()"
+        wine(PYTHON, "-c", fetch, stderr=subprocess.DEVNULL)
+    # It opens every socket, so the tests need one that was started in their namespace.
+    wine("--wait", program="wineserver")
+
+
+if __name__ == "__main__":
+    set_up()
