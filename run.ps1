@@ -1,4 +1,4 @@
-# Sets up .venv if need be, then runs a recipe of the justfile: .\run demo, .\run test.
+# Sets up .venv if need be, then runs a recipe of the justfile: .\run.cmd demo.
 $ErrorActionPreference = "Stop"
 Set-Location $PSScriptRoot
 

@@ -93,7 +93,8 @@ class Backups:
             platform.flush_to_disk(partial)
             number = earlier[0].number + 1 if earlier else 1
             name = f"{number:04}-{time.strftime('%Y-%m-%d-%H%M%S')}-at-{position}"
-            partial.replace(folder / f"{name}{'-auto' if automatic else ''}.sqlite")
+            name += "-auto" if automatic else ""
+            platform.when_released(partial.replace, folder / f"{name}.sqlite")
         except DamagedLog as damage:
             raise DamagedLog(self._store.path, damage.what, damage.position) from None
         finally:

@@ -47,7 +47,8 @@ def place_log(workspace: Workspace, config: Config) -> None:
         elif outside.is_dir():
             _remove_log(workspace.private)
             _copy_log(outside, workspace.private)
-            shutil.rmtree(outside.rename(outside.with_suffix(".moved")))
+            platform.when_released(outside.rename, moved := outside.with_suffix(".moved"))
+            shutil.rmtree(moved)
             note.unlink(missing_ok=True)
     except (OSError, sqlite3.Error) as error:
         raise Refusal("io_error", f"The log could not be moved: {error}.") from None
@@ -59,7 +60,7 @@ def _copy(source: Path, target: Path) -> None:
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(mode=0o700, parents=True)
     _copy_log(source, staging)
-    staging.rename(target)
+    platform.when_released(staging.rename, target)
     platform.flush_to_disk(target.parent)
 
 

@@ -231,11 +231,11 @@ def _swap(workspace: Workspace, staged: Path) -> Path | None:
         aside = next(place for place in places if not place.exists())
         aside.mkdir(parents=True)
         for path in sorted(old):
-            path.replace(aside / path.name)
+            platform.when_released(path.replace, aside / path.name)
     platform.flush_to_disk(staged)
-    staged.replace(log_file)
+    platform.when_released(staged.replace, log_file)
     if aside and head.exists():
-        head.replace(aside / head.name)
+        platform.when_released(head.replace, aside / head.name)
     head.unlink(missing_ok=True)
     platform.flush_to_disk(workspace.log_folder)
     return aside

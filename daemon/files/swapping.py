@@ -165,7 +165,7 @@ def key_of(path: str) -> str:
 def recovered(path: str, real: str, place: Path) -> Displaced | None:
     """Put back a file that was set aside. Else keep it if it is neither of the known versions."""
     if place.suffix == ".aside" and not os.path.lexists(real):
-        place.rename(real)
+        platform.when_released(place.rename, real)
         return None
     _, expected, wanted, _ = place.stem.split("-")
     if sha256(place.read_bytes())[:_HASH] in (expected, wanted):

@@ -66,7 +66,7 @@ def replacing(log_file: Path) -> Iterator[Path]:
         for path in (staged, log_file):
             _empty_write_ahead_log(path)
         platform.flush_to_disk(staged)
-        staged.replace(log_file)
+        platform.when_released(staged.replace, log_file)
         platform.flush_to_disk(log_file.parent)
     except (OSError, sqlite3.Error) as error:
         message = f"The log could not be rewritten ({error}), and is as it was."

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from daemon.api import Host, OverLimit, Worker, WorkerEnded, trim
+from daemon.api import Host, OverLimit, Worker, WorkerEnded, platform, trim
 from daemon.domains.music.playback import Playback
 from daemon.domains.music.samples.own import own_samples
 from schemas.errors import Refusal
@@ -82,7 +82,7 @@ class Renderer:
     def _keep(self, partial: Path, kept: Path, job: Job, outcome: Outcome) -> Rendered:
         sound = _sound(partial, job)
         kept.with_suffix(".json").write_bytes(msgspec.json.encode(outcome))
-        partial.replace(kept)
+        platform.when_released(partial.replace, kept)
         trim(self._folder, RENDER_CACHE_BYTES)
         return Rendered(sound, outcome, is_cached=False)
 

@@ -60,7 +60,7 @@ def fetched(model: str, report: Callable[[str], None]) -> Path:
                 partial = Path(f"{folder}.partial")
                 _assemble(model, partial, report)
                 shutil.rmtree(folder, ignore_errors=True)
-                partial.rename(folder)
+                platform.when_released(partial.rename, folder)
     return folder
 
 
@@ -78,7 +78,7 @@ def _assemble(model: str, folder: Path, report: Callable[[str], None]) -> None:
             raise ModelUnavailable(f"{model} could not be fetched ({name}: {cause})")
     get(POOLING_FILE)
     if ready := next((name for name in _ONNX_FILES if not get(name)), None):
-        (folder / ready).replace(folder / "model.onnx")
+        platform.when_released((folder / ready).replace, folder / "model.onnx")
     else:
         config = json.loads((folder / "config.json").read_bytes())
         if config.get("model_type") != "mpnet":
