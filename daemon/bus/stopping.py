@@ -20,7 +20,6 @@ from daemon.system.processes import (
 from daemon.system.workspace import Workspace
 from schemas.errors import Refusal
 
-_ASK_SECONDS = 3
 _PATIENCE_SECONDS = 30
 
 
@@ -30,7 +29,8 @@ def stop_daemon(workspace: Workspace) -> bool:
     found = [*filter(None, [daemon_process(workspace)]), *launched_daemons(workspace)]
     processes = {process.pid: process for process in found}.values()
     for process in processes:
-        _stop(process, find_daemon(workspace))
+        running = find_daemon(workspace)
+        _stop(process, running if running and running.process.pid == process.pid else None)
     if daemon_process(workspace) is None:
         for folder in run_folders(workspace):
             end_orphaned_server(folder)
@@ -56,12 +56,14 @@ def _stop(process: Process, running: Running | None) -> None:
 
 async def _ask_to_stop(running: Running) -> bool:
     async def locate(_: object) -> Running:
+        if not running.process.is_running():
+            raise Refusal("unavailable", "The daemon has stopped.")
         return running
 
     bus = BusClient(locate)
     try:
         await asyncio.wait_for(
-            Caller(bus, new_id(), "cli", "cli").call("stop_daemon"), _ASK_SECONDS
+            Caller(bus, new_id(), "cli", "cli").call("stop_daemon"), _PATIENCE_SECONDS
         )
     except (Refusal, TimeoutError):
         return False
