@@ -12,6 +12,7 @@ import time
 import uuid
 from pathlib import Path
 
+import psutil
 import pytest
 
 from daemon.bus.stopping import stop_daemon
@@ -39,6 +40,12 @@ def free_port(kind=socket.SOCK_DGRAM):
     with socket.socket(type=kind) as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def bus_server_of(pid):
+    """On Windows a daemon has other children, such as its console."""
+    (server,) = (one for one in psutil.Process(pid).children() if "nats-server" in one.name())
+    return server
 
 
 def eventually(condition, seconds=30):

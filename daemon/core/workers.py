@@ -87,7 +87,10 @@ class Worker:
 
     def _memory(self) -> int:
         try:
-            return int(psutil.Process(self.pid).memory_info().rss)
+            process = psutil.Process(self.pid)
+            # On Windows a virtual environment's python.exe only starts the real one.
+            family = (process, *process.children()) if platform.WINDOWS else (process,)
+            return max(int(member.memory_info().rss) for member in family)
         except psutil.Error:
             return 0
 

@@ -26,6 +26,7 @@ _STRAY_COPY = re.compile(
     r"|(?-i:_(BACKUP|BASE|LOCAL|REMOTE)_[1-9]\d+)\.\w+$",
     re.IGNORECASE,
 )
+LOCKED = Problem("It cannot be read: another program has it open, or Windows denies access.")
 
 
 class Disk:
@@ -151,6 +152,8 @@ class Disk:
         except FileNotFoundError:
             return None
         except OSError as error:
+            if platform.WINDOWS and isinstance(error, PermissionError):
+                return LOCKED
             return Problem(f"It cannot be read: {error.strerror}.")
 
     def bytes_at(self, place: str) -> bytes | None:

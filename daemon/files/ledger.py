@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from daemon.files.disk import Disk
+from daemon.files.disk import LOCKED, Disk
 from projections.files import sha256
 from schemas.sources import Problem
 
@@ -73,6 +73,9 @@ def look(disk: Disk, path: str) -> tuple[bytes | Problem | None, Seen | None]:
     found = disk.read(path)
     if found is None or stamp is None:
         return None, None
+    if found is LOCKED:
+        # Closing a file leaves its stamp as it was, so with none it is looked at again.
+        stamp = ""
     return found, Seen(UNREADABLE if isinstance(found, Problem) else sha256(found), stamp)
 
 

@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from daemon.files.disk import Disk
+from daemon.files.disk import LOCKED, Disk
 from daemon.files.git import changed_at
 from daemon.files.ledger import Ledger
+from daemon.system import platform
 
 # How long a file has to stay as it is, by how it looks.
 _EMPTIED_SECONDS = 2.0
@@ -29,7 +30,7 @@ def _is_being_saved(disk: Disk, ledger: Ledger, path: str) -> bool:
     now, then = ((stamp or "").split() for stamp in (disk.stamp(path), ledger.stamp(path)))
     if not now:
         quiet = _GONE_SECONDS if then else 0
-    elif now[1] == "0":
+    elif now[1] == "0" or (platform.WINDOWS and disk.read(path) is LOCKED):
         quiet = _EMPTIED_SECONDS
     elif now[0] == "error" or now[:1] != then[:1]:
         # Another file has been renamed over it, which happens whole.

@@ -1,12 +1,14 @@
 """A small real project to edit, and a quick way to call its daemon."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
 from daemon.cli.common import ask
 from schemas.errors import Refusal
 from tests.characters.edits import FILES
+from tests.harness import eventually
 
 MOVE = "characters/moss/moves/5L.json"
 
@@ -41,7 +43,12 @@ def damage_in_log(studio):
 
 
 def damage_on_disk(studio):
-    return json.loads((studio.root / MOVE).read_bytes())["damage"]
+    def read():
+        # On Windows a file cannot be opened in the moment that it is replaced.
+        with suppress(PermissionError, FileNotFoundError):
+            return (studio.root / MOVE).read_bytes()
+
+    return json.loads(eventually(read))["damage"]
 
 
 def edit_by_hand(studio, value):

@@ -19,6 +19,7 @@ from daemon.system.processes import Launcher, find_daemon
 from schemas.address import BusAddress
 from schemas.errors import Refusal
 from schemas.limits import CALLS_IN_FLIGHT, COMMAND_BYTES, MEBIBYTE
+from tests.harness import bus_server_of
 from tests.spine.notes import asynchronous
 
 
@@ -123,7 +124,7 @@ async def test_the_daemon_itself_refuses_what_is_no_command(running, data, code)
 
 @asynchronous
 async def test_the_bus_is_on_loopback_and_needs_its_token(running):
-    (server,) = psutil.Process(running.process.pid).children()
+    server = bus_server_of(running.process.pid)
     assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
     for token in (None, "wrong"):
         with pytest.raises(ConnectionError, match="Authorization Violation"):
@@ -150,6 +151,6 @@ async def test_the_daemon_notices_a_server_that_dies_under_its_replies(shared_st
         for _ in range(6):
             calls = [asyncio.create_task(caller.call("get_status")) for _ in range(200)]
             await calls[20]
-            daemon.children()[0].kill()
+            bus_server_of(daemon.pid).kill()
             assert {status["pid"] for status in await asyncio.gather(*calls)} == {daemon.pid}
     assert "Traceback" not in (shared_studio.workspace.private / "daemon.log").read_text()

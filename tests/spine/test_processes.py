@@ -6,7 +6,7 @@ import psutil
 
 from daemon.cli.common import ask
 from daemon.system.processes import Launch, daemon_process, launched_daemons
-from tests.harness import eventually
+from tests.harness import bus_server_of, eventually
 from tests.spine.looking import is_alive, processes_of
 
 
@@ -33,11 +33,11 @@ def test_an_adapter_outlives_a_stop_a_kill_and_the_loss_of_the_bus(studio):
     studio.stop()
     pid = agent.call("get_status")["pid"]
 
-    (server,) = psutil.Process(pid).children()
+    server = bus_server_of(pid)
     server.kill()
     assert agent.call("get_status")["pid"] == pid
 
-    (orphan,) = psutil.Process(pid).children()
+    orphan = bus_server_of(pid)
     studio.kill()
     # As if the daemon had been killed before it could note the server's pid.
     (studio.workspace.run / "nats.pid").unlink()

@@ -1,16 +1,19 @@
 """What goes wrong only on Windows. `./run windows` runs these under Wine."""
 
+import json
 import shutil
 import socket
 import subprocess
 import sys
 import threading
+import venv
 from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
 import pytest
 
+from daemon.api import OverLimit, Worker
 from daemon.system import platform
 from daemon.system.login import login_entry
 from daemon.system.processes import find_daemon
@@ -47,6 +50,26 @@ def test_a_file_that_stays_open_is_written_later(agent, shared_studio):
     eventually(lambda: path.exists() and b"777" in path.read_bytes())
 
 
+@pytest.mark.parametrize("is_asked_meanwhile", [False, True])
+def test_a_save_that_locks_its_file_is_read_once_it_ends(agent, shared_studio, is_asked_meanwhile):
+    import _winapi
+
+    path = shared_studio.root / "characters/ember/states/5L.json"
+    name = f"Locked {is_asked_meanwhile}"
+    saved = json.dumps(json.loads(path.read_bytes()) | {"name": name}).encode()
+    unshared, truncating = 0, 5
+    file = _winapi.CreateFile(str(path), _winapi.GENERIC_WRITE, unshared, 0, truncating, 0, 0)
+    try:
+        _winapi.WriteFile(file, saved)
+        if is_asked_meanwhile:
+            refusal = agent.refusal("update_move", **JAB, move_data={"damage": 5})
+            assert "has it open" in refusal.message
+    finally:
+        _winapi.CloseHandle(file)
+    assert agent.call("update_move", **JAB, move_data={"damage": 6})["files_written"]
+    assert json.loads(path.read_bytes())["name"] == name
+
+
 @pytest.mark.parametrize("path", ["why?.csv", "out./a.csv", "nul.csv", "a.csv:hidden.csv"])
 def test_an_export_that_windows_would_misname_is_refused(agent, path):
     asked = {"character_id": "ember", "format": "csv", "output_path": f"exports/{path}"}
@@ -75,6 +98,19 @@ def test_a_sidecar_exports_a_workbook(studio):
         asked = ("character_id=ember", "format=xlsx", "output_path=exports/ember.xlsx")
         assert studio.json("call", "export_character", *asked)["files_written"]
     assert sidecar.returncode == 0
+
+
+def test_a_workers_memory_is_watched_through_a_virtual_environment(tmp_path, monkeypatch):
+    venv.create(tmp_path)
+    script = "import time; held = b'x' * 200_000_000; time.sleep(60)"
+    command = [tmp_path / "Scripts/python.exe", "-c", script]
+    monkeypatch.setattr(platform, "python_module", lambda module: command)
+
+    async def watch():
+        await (await Worker.start("greedy")).receive(int, seconds=50, memory=100_000_000)
+
+    with pytest.raises(OverLimit, match="MiB"):
+        platform.run(watch())
 
 
 def test_no_window_opens_at_login(studio):
