@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,8 @@ from daemon.system.workspace import Workspace
 from schemas.errors import Refusal
 
 _SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
+# On Windows a file cannot be opened in the moment that it is replaced.
+_BEING_REPLACED = (FileNotFoundError, PermissionError) if platform.WINDOWS else ()
 
 # Backups of test workspaces stay out of the user's own data folder.
 os.environ["BACKLINE_DATA"] = tempfile.mkdtemp(prefix="backline-data-")
@@ -51,10 +54,12 @@ def bus_server_of(pid):
 def eventually(condition, seconds=30):
     """Wait for a true value and return it. The limit only ends a hang; it measures nothing."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        with suppress(*_BEING_REPLACED):
+            if value := condition():
+                return value
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
-    return value
 
 
 class Agent(StdioClient):

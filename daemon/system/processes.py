@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import signal
 import tempfile
 import threading
 import time
@@ -144,7 +145,8 @@ class Launch:
     def is_over(self) -> bool:
         """Whether it has made way for another daemon or been stopped. Raises if it failed."""
         status = self._child.returncode
-        if status is None or status <= 0 or status == ALREADY_RUNNING:
+        # On Windows a process that was stopped has the signal's own number, and not its negative.
+        if status is None or status <= 0 or status in (ALREADY_RUNNING, signal.SIGTERM):
             return status is not None
         self._errors.seek(0)
         said = self._errors.read().decode(errors="replace").strip()[-2000:]

@@ -287,7 +287,7 @@ def test_hand_edits_are_logged_unasked_and_can_be_undone(agent, device, max):
         max.do("remove", f"{device}/spare")
         max.do("disconnect", f"{device}/osc", 0, f"{device}/gain", 0)
     made = max.do("stats")["made"]
-    eventually(lambda: "spare" not in max.saved()[device]["boxes"])
+    eventually(lambda: (file := max.saved().get(device)) and "spare" not in file["boxes"])
     saved = objects(agent)
     assert (saved["gain"]["x"], saved["osc"]["text"]) == (111, "saw~ 55.")
     (cord,) = agent.call("get_patch")["cords"]

@@ -1,7 +1,6 @@
 """A small real project to edit, and a quick way to call its daemon."""
 
 import json
-from contextlib import suppress
 
 import pytest
 
@@ -43,12 +42,7 @@ def damage_in_log(studio):
 
 
 def damage_on_disk(studio):
-    def read():
-        # On Windows a file cannot be opened in the moment that it is replaced.
-        with suppress(PermissionError, FileNotFoundError):
-            return (studio.root / MOVE).read_bytes()
-
-    return json.loads(eventually(read))["damage"]
+    return json.loads(eventually((studio.root / MOVE).read_bytes))["damage"]
 
 
 def edit_by_hand(studio, value):

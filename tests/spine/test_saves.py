@@ -52,6 +52,7 @@ async def test_a_save_in_the_last_instant_stays_and_is_reported(tmp_path, at_the
     assert desk.file("a").read_text() == desk.word("a") == "theirs"
 
 
+@pytest.mark.needs("exchange")
 @asynchronous
 async def test_of_two_saves_around_a_swap_the_newer_stays_and_both_are_logged(
     tmp_path, monkeypatch
@@ -88,6 +89,7 @@ async def test_a_file_that_appears_or_is_saved_as_it_is_made_or_deleted_stays(tm
     assert [path.read_text() for path in desk.folder.iterdir()] == ["theirs", "theirs"]
 
 
+@pytest.mark.needs("exchange")
 @asynchronous
 async def test_a_save_displaced_just_before_a_crash_is_found_at_the_next_start(
     tmp_path, monkeypatch

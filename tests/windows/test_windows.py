@@ -47,7 +47,7 @@ def test_a_file_that_stays_open_is_written_later(agent, shared_studio):
     with path.open():
         said = agent.call("update_move", **JAB, move_data={"damage": 777})["files_error"]
     assert all(words in said for words in ("has it open", "as soon as it can"))
-    eventually(lambda: path.exists() and b"777" in path.read_bytes())
+    eventually(lambda: b"777" in path.read_bytes())
 
 
 @pytest.mark.parametrize("is_asked_meanwhile", [False, True])
@@ -66,7 +66,8 @@ def test_a_save_that_locks_its_file_is_read_once_it_ends(agent, shared_studio, i
             assert "has it open" in refusal.message
     finally:
         _winapi.CloseHandle(file)
-    assert agent.call("update_move", **JAB, move_data={"damage": 6})["files_written"]
+    damage = {"damage": 6 + is_asked_meanwhile}
+    assert agent.call("update_move", **JAB, move_data=damage)["files_written"]
     assert json.loads(path.read_bytes())["name"] == name
 
 
