@@ -42,11 +42,12 @@ class Editor:
     def save(self, path, way):
         name = f"Save {len(self.saves)}"
         data = json.dumps(eventually(lambda: _move_in(path)) | {"name": name}, indent=2).encode()
+        # On Windows a save fails while the daemon reads the file, and an editor tries again.
         if way == "in place":
-            path.write_bytes(data)
+            eventually(lambda: path.write_bytes(data))
         else:
             (temporary := path.with_name(".saving")).write_bytes(data)
-            temporary.replace(path)
+            eventually(lambda: temporary.replace(path))
         self.saves[name] = sha256(data)
         return name
 
