@@ -19,6 +19,7 @@ _LACKING = {
     "moving open files": (WINDOWS, "Windows cannot move or delete what is open"),
     "signals": (WINDOWS, "Windows cannot send a signal to one process"),
     "browser": (WINE, "there is no browser under Wine"),
+    "registry": (WINE, "packages cannot be fetched under Wine"),
     "git": (WINE, "there is no git under Wine"),
 }
 

@@ -14,5 +14,6 @@ def test_no_acknowledged_command_is_lost_or_applied_twice(tmp_path):
     assert all(session.acknowledged for session in trial.sessions()[:2])
 
 
+@pytest.mark.needs("git")
 def test_saves_and_writes_survive_two_agents_an_editor_git_and_kills(tmp_path):
     assert soak(tmp_path, rounds=2, seed=1).lost == []

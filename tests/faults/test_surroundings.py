@@ -1,7 +1,6 @@
 """What happens to a laptop: sleep, a clock that is set, and git."""
 
 import json
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,7 +58,7 @@ def test_sleep_and_a_clock_that_steps_back_disturb_neither_order_nor_undo(tmp_pa
         assert agent.call("get_status")["pid"] == daemon.pid
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@pytest.mark.needs("git")
 def test_a_checkout_that_swaps_a_thousand_files_is_taken_in_and_left_as_it_is(studio):
     def commit_moves(numbers, damage):
         move = json.loads(FILES[MOVE]) | {"damage": damage}

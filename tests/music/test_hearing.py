@@ -72,6 +72,7 @@ def test_events_are_listed_in_time_order_and_drawn(agent):
     )
 
 
+@pytest.mark.needs("browser")
 def test_a_render_is_measured_by_voice_and_section_and_kept(agent, shared_studio):
     asked = {"project": "song", "by_voice": True, "by_section": True}
 
@@ -92,6 +93,7 @@ def test_a_render_is_measured_by_voice_and_section_and_kept(agent, shared_studio
         assert file.getnframes() == 2 * file.getframerate()
 
 
+@pytest.mark.needs("browser")
 def test_a_proposal_is_compared_by_ear_and_by_its_notes(agent):
     quieter = {"action": "append_to_voice", "voice": "bass", "new_content": ".postgain(.63)"}
     made = agent.call("update_song", project="song", patch=[quieter], proposal="mix")
@@ -111,6 +113,7 @@ def test_a_proposal_is_compared_by_ear_and_by_its_notes(agent):
     )
 
 
+@pytest.mark.needs("browser")
 def test_what_only_playing_shows_is_reported(agent):
     script = (
         'arrange([1, note("c3").s("saw").velocity(100).duckorbit(2)], [2, s("gm_flute")]).cpm(120)'
@@ -125,6 +128,7 @@ def test_what_only_playing_shows_is_reported(agent):
     assert agent.refusal("render_song", script='s("bd").slow(400)').code == "limit_exceeded"
 
 
+@pytest.mark.needs("browser", "links")
 def test_own_samples_play_and_nothing_else_is_reached(agent, shared_studio):
     folder, url = shared_studio.root / "music/samples/Ping", agent.call("get_status")["http_url"]
     folder.mkdir(parents=True)
@@ -162,6 +166,7 @@ def test_a_pack_is_cached_for_when_its_host_is_gone(tmp_path, monkeypatch):
     assert (unlisted, listed, load(host)) == (None, tone(100), tone(100))
 
 
+@pytest.mark.needs("browser")
 @pytest.mark.slow
 def test_a_song_goes_out_as_stems_and_comes_back_from_midi(agent, shared_studio):
     stems = agent.call("export_song", project="song", output_path="x/s.wav", stems=True)

@@ -12,6 +12,7 @@ from daemon.mcp.describing import instructions_for
 from daemon.system import platform
 from schemas.catalog import routes, toolsets
 from tests.harness import Studio, eventually
+from tests.needs import need
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,7 @@ def _slow_run(agent):
 
 
 def _slow_render(agent):
+    need("browser")
     script = 'note("c e g b").s("supersaw").fast(8).room(1)'
     return "render_song", {"script": script, "to_bar": 280}, "render.worker"
 

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from schemas.config import Config
+from tests.needs import need
 
 PROJECT = Path(__file__).parents[2]
 PAGES = {
@@ -47,8 +48,10 @@ def test_a_pages_commands_run_in_order_in_a_new_workspace(page, studio, monkeypa
     monkeypatch.chdir(studio.root)
     for name, content in re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", PAGES[page], re.DOTALL):
         (studio.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (studio.root / name).write_text(content)
+        (studio.root / name).write_text(content, "utf-8")
     for arguments, stdin, shown in commands(PAGES[page]):
+        if "render_song" in arguments:
+            need("browser")
         is_refused = any('"error"' in line for line in shown)
         done = studio.cli(*arguments, status=int(is_refused), stdin=stdin)
         printed = " ".join(done.stdout.split())

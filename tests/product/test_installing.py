@@ -65,6 +65,7 @@ def _holds(marker, machine, minor):
     return marker is None or marker.evaluate(facts)
 
 
+@pytest.mark.needs("registry")
 def test_the_pins_have_wheels_for_every_machine_and_python(tmp_path):
     lock = tmp_path / "pylock.toml"
     options = ["--universal", "--python-version", "3.11", "--group", "dev", "-c", "constraints.txt"]

@@ -14,6 +14,8 @@ from uv import find_uv_bin
 PROJECT = Path(__file__).parents[2]
 PACKAGES = ("schemas", "handlers", "projections", "daemon", "max")
 
+pytestmark = pytest.mark.needs("registry")
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)

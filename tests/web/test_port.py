@@ -66,6 +66,7 @@ def test_the_python_client_is_offered_what_stdio_offers(url, agent, way):
     asyncio.run(visit())
 
 
+@pytest.mark.needs("registry")
 def test_the_typescript_client_at_the_address_that_framesmith_documents(url, agent):
     done = subprocess.run(
         ["node", "--input-type=module"],
