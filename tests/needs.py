@@ -20,6 +20,7 @@ _LACKING = {
     "signals": (WINDOWS, "Windows cannot send a signal to one process"),
     "browser": (WINE, "there is no browser under Wine"),
     "registry": (WINE, "packages cannot be fetched under Wine"),
+    "small buffers": (WINE, "Wine gives a socket at least 64 KiB to receive in"),
     "git": (WINE, "there is no git under Wine"),
 }
 

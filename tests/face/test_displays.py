@@ -87,7 +87,10 @@ def test_a_display_that_restarts_is_given_the_present(agent):
             eventually(lambda: shows(restarted, painted))
 
 
-@pytest.mark.parametrize("kind", ["android", "early_esp32", "ios"])
+@pytest.mark.parametrize(
+    "kind",
+    ["android", "early_esp32", pytest.param("ios", marks=pytest.mark.needs("small buffers"))],
+)
 def test_a_stalled_display_holds_up_no_other_and_wakes_to_the_newest_frame(agent, kind):
     with (
         connected(agent, kind, "Slow", kind == "early_esp32", receive_buffer=4096) as slow,
