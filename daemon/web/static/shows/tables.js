@@ -28,7 +28,8 @@ const table = (title, headings, rows) => [
 
 // A file that was edited by hand can hold anything, and `problems` says what is wrong with it.
 const objectsIn = (list) => (Array.isArray(list) ? list.map((item) => Object(item)) : []);
-const count = (number) => html("td.count", number?.toLocaleString("en") ?? "–");
+const count = (title, number) =>
+  html("td.count", { "data-title": title }, number?.toLocaleString("en") ?? "–");
 
 /** The kind, and the address with which the daemon's own label goes on. */
 function targetOf(route) {
@@ -70,7 +71,7 @@ export function routesTable(show, run) {
         html("code", ` ${address} `),
         html("span.soft", detailsOf(route).join(" · ")),
       ),
-      COUNTS.map((key) => count(counts?.[key])),
+      COUNTS.map((key) => count(key, counts?.[key])),
       health(counts, run?.playing),
     );
   });
@@ -94,7 +95,7 @@ export function cuesTable(show, run) {
       "tr",
       html("th", { scope: "row" }, typeof at === "number" ? `bar ${at}` : `${at}`),
       html("td", html("code", `${tool} `), html("span.soft", said.join(", "))),
-      count(tally?.fired),
+      count("fired", tally?.fired),
       html("td.health.bad", forPeople(tally?.problem)),
     );
   });
