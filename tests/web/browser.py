@@ -14,6 +14,10 @@ _FLAGS = [
     "--no-proxy-server",
     "--autoplay-policy=document-user-activation-required",
 ]
+# Keeps the latest that the player's frame has said of its own output.
+_LISTEN = """addEventListener("message", ({ data: { pulse } }) => {
+  if (pulse) window.heard = { ...pulse, wave: null, peak: Math.max(...pulse.wave) };
+})"""
 
 
 @contextmanager
@@ -26,6 +30,32 @@ def browser():
             yield launched
         finally:
             launched.close()
+
+
+@contextmanager
+def visiting(chromium, agent):
+    """Opens a view. The test fails if the page throws, or itself asks anything of another host."""
+    url, faults, contexts = agent.call("get_status")["http_url"], [], []
+
+    def note(request):
+        if request.frame.parent_frame is None and not request.url.startswith((url, "blob:")):
+            faults.append(request.url)
+
+    def open_view(view, **options):
+        contexts.append(chromium.new_context(**options))
+        page = contexts[-1].new_page()
+        page.add_init_script(_LISTEN)
+        page.on(
+            "pageerror", lambda error: "/static/" in (error.stack or "") and faults.append(error)
+        )
+        page.on("request", note)
+        page.goto(f"{url}/#{view}")
+        return page
+
+    yield open_view
+    for context in contexts:
+        context.close()
+    assert faults == []
 
 
 def add_ember(root, folder="characters/ember"):

@@ -5,12 +5,7 @@ import socket
 import pytest
 
 from tests.harness import free_port
-from tests.web.browser import add_ember, browser
-
-# Keeps the latest that the player's frame has said of its own output.
-_LISTEN = """addEventListener("message", ({ data: { pulse } }) => {
-  if (pulse) window.heard = { ...pulse, wave: null, peak: Math.max(...pulse.wave) };
-})"""
+from tests.web.browser import add_ember, browser, visiting
 
 
 @pytest.fixture(scope="module")
@@ -30,25 +25,5 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium, agent):
-    """Opens a view. The test fails if the page throws, or itself asks anything of another host."""
-    url, faults, contexts = agent.call("get_status")["http_url"], [], []
-
-    def note(request):
-        if request.frame.parent_frame is None and not request.url.startswith((url, "blob:")):
-            faults.append(request.url)
-
-    def open_view(view, **options):
-        contexts.append(chromium.new_context(**options))
-        page = contexts[-1].new_page()
-        page.add_init_script(_LISTEN)
-        page.on(
-            "pageerror", lambda error: "/static/" in (error.stack or "") and faults.append(error)
-        )
-        page.on("request", note)
-        page.goto(f"{url}/#{view}")
-        return page
-
-    yield open_view
-    for context in contexts:
-        context.close()
-    assert faults == []
+    with visiting(chromium, agent) as open_view:
+        yield open_view

@@ -47,45 +47,6 @@ def test_an_agents_edit_appears_with_its_name_and_can_be_undone(visit, agent):
     expect(page.locator(".node.next text")).to_have_text(["5M", "236P"])
 
 
-def test_edits_to_different_fields_merge(visit, agent):
-    page = visit("characters")
-    cell(page, "2L startup").fill("8")
-    edit(agent, "2L", damage=27)
-    expect(cell(page, "2L damage")).to_have_value("27")
-    expect(cell(page, "2L startup")).to_be_focused()
-    page.keyboard.press("Enter")
-    expect(page.locator(".toast", has_text="You")).to_contain_text("startup 5 → 8")
-    move = stored(agent, "2L")
-    assert (move["startup"], move["damage"], move["hitboxes"][0]["frames"]) == (8, 27, [8, 9])
-
-
-@pytest.mark.parametrize(("answer", "kept"), [("Keep mine", 75), ("Take theirs", 66)])
-def test_the_same_field_asks_and_typing_is_never_lost(visit, agent, answer, kept):
-    page = visit("characters")
-    cell(page, "5M damage").fill("7")
-    edit(agent, "5M", damage=66)
-    expect(page.locator(".question")).to_contain_text("claude changed it")
-    page.keyboard.type("5\n")
-    if answer == "Take theirs":
-        page.reload()
-    expect(cell(page, "5M damage")).to_have_value("75")
-    assert stored(agent, "5M")["damage"] == 66
-    page.get_by_role("button", name=answer).click()
-    expect(page.locator("[data-draft]")).to_have_count(0)
-    expect(cell(page, "5M damage")).to_have_value(str(kept))
-    assert stored(agent, "5M")["damage"] == kept
-
-
-def test_a_refused_edit_stays_in_its_cell_with_the_reason(visit, agent):
-    page = visit("characters")
-    cell(page, "236P active").fill("-4")
-    page.keyboard.press("Tab")
-    expect(page.locator(".question")).to_contain_text("active must be")
-    expect(cell(page, "236P active")).to_have_value("-4")
-    cell(page, "236P active").press("Escape")
-    expect(cell(page, "236P active")).to_have_value("3")
-
-
 @pytest.mark.slow
 def test_the_timeline_follows_explains_undoes_and_rewinds(visit, agent):
     page = visit("timeline")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually
-from tests.web.browser import add_ember
+from tests.web.browser import add_ember, visiting
 from tests.web.steps import PHONE, cell, edit, place, press, stored
 
 
@@ -17,11 +17,54 @@ def as_at_first(agent):
     agent.call("restore_checkpoint", name="first")
 
 
+@pytest.fixture(scope="module")
+def table(chromium, agent):
+    with visiting(chromium, agent) as visit:
+        yield visit("characters")
+
+
 @pytest.fixture
-def page(visit):
-    page = visit("characters")
-    expect(cell(page, "5L damage")).to_have_value("30")
-    return page
+def page(table):
+    """Shared, since a page is slow to open. Each test leaves it with no typing or search."""
+    expect(cell(table, "5L damage")).to_have_value("30")
+    expect(cell(table, "5M damage")).to_have_value("60")
+    return table
+
+
+def test_edits_to_different_fields_merge(page, agent):
+    cell(page, "2L startup").fill("8")
+    edit(agent, "2L", damage=27)
+    expect(cell(page, "2L damage")).to_have_value("27")
+    expect(cell(page, "2L startup")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator(".toast", has_text="You")).to_contain_text("startup 5 → 8")
+    move = stored(agent, "2L")
+    assert (move["startup"], move["damage"], move["hitboxes"][0]["frames"]) == (8, 27, [8, 9])
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("Keep mine", 75), ("Take theirs", 66)])
+def test_the_same_field_asks_and_typing_is_never_lost(page, agent, answer, kept):
+    cell(page, "5M damage").fill("7")
+    edit(agent, "5M", damage=66)
+    expect(page.locator(".question")).to_contain_text("claude changed it")
+    page.keyboard.type("5\n")
+    if answer == "Take theirs":
+        page.reload()
+    expect(cell(page, "5M damage")).to_have_value("75")
+    assert stored(agent, "5M")["damage"] == 66
+    page.get_by_role("button", name=answer).click()
+    expect(page.locator("[data-draft]")).to_have_count(0)
+    expect(cell(page, "5M damage")).to_have_value(str(kept))
+    assert stored(agent, "5M")["damage"] == kept
+
+
+def test_a_refused_edit_stays_in_its_cell_with_the_reason(page):
+    cell(page, "236P active").fill("-4")
+    page.keyboard.press("Tab")
+    expect(page.locator(".question")).to_contain_text("active must be")
+    expect(cell(page, "236P active")).to_have_value("-4")
+    cell(page, "236P active").press("Escape")
+    expect(cell(page, "236P active")).to_have_value("3")
 
 
 def test_typing_replaces_a_value_that_an_agent_put_under_the_caret(page, agent):
@@ -49,7 +92,13 @@ def test_the_headers_undo_takes_back_typing_before_an_agents_edit(page, agent):
     assert (stored(agent, "5L")["damage"], stored(agent, "5M")["damage"]) == (30, 61)
 
 
-def test_an_unsaved_value_is_named_on_other_screens_and_after_a_reload(page, agent):
+def test_an_unsaved_value_is_named_on_other_screens_and_after_a_reload(visit, agent):
+    page = visit("characters")
+
+    def refusals():
+        return agent.call("get_history", outcome="refused", tool="update_move")["entries"]
+
+    earlier = len(refusals())
     cell(page, "236P active").fill("-4")
     page.get_by_role("link", name="Music").click()
     expect(page.locator(".unsaved")).to_contain_text("“-4” in ember 236P active")
@@ -57,8 +106,7 @@ def test_an_unsaved_value_is_named_on_other_screens_and_after_a_reload(page, age
     page.reload()
     page.locator(".unsaved a").click()
     expect(page.locator(".question")).to_contain_text("“-4” was not saved. ")
-    refusals = agent.call("get_history", outcome="refused", tool="update_move")["entries"]
-    assert len(refusals) == 1
+    assert len(refusals()) == earlier + 1
     press(page, "Discard")
     expect(cell(page, "236P active")).to_have_value("3")
 
@@ -70,9 +118,11 @@ def test_the_question_names_whoever_changed_that_field(page, agent, shared_studi
     edit(agent, "5H", damage=101)
     expect(cell(page, "5H damage")).to_have_value("101")
     expect(page.locator(".question")).to_contain_text("cursor changed it from “60” to “66”")
+    press(page, "Take theirs")
 
 
-def test_the_table_is_one_tab_stop_and_keeps_the_chosen_move(page):
+def test_the_table_is_one_tab_stop_and_keeps_the_chosen_move(visit):
+    page = visit("characters")
     page.get_by_role("rowheader", name="5M").click()
     page.get_by_label("Search moves").focus()
     page.keyboard.press("Tab")
@@ -127,6 +177,7 @@ def test_moves_are_searched_and_a_broken_rule_marks_its_cell(page, agent):
     cell(page, "5L blockstun").fill("7")
     page.keyboard.press("Enter")
     expect(page.locator("[data-breach]")).to_have_count(0)
+    page.get_by_label("Search moves").fill("")
 
 
 def test_a_sequence_is_played_frame_by_frame(page, agent):
