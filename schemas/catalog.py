@@ -40,5 +40,5 @@ def chosen_toolsets(names: str | None) -> list[Toolset]:
     """The toolsets in a comma-separated list, or all of them. History is always on."""
     chosen = {name.strip() for name in (names or "").split(",")} - {""}
     for unknown in chosen.difference(NAMES):
-        raise not_found("toolset", unknown, NAMES)
+        raise not_found(f"toolset (of {', '.join(NAMES)}) called", unknown, NAMES)
     return [t for name, t in toolsets().items() if not chosen or name in (*chosen, "history")]

@@ -72,6 +72,7 @@ def connect(
         raise not_found(f"client (of {', '.join(clients)}) called", name, clients)
     count = sum(len(toolset.commands) for toolset in chosen_toolsets(toolsets))
     found, chosen = Workspace.find(workspace), clients[name]
+    is_new = _is_new(found)
     scope = scope or _usual_scope(name, found)
     if scope == "project" and not chosen.in_project:
         raise invalid(f"{name} has no settings for one project. Use --scope user.", "scope")
@@ -81,13 +82,18 @@ def connect(
 
     # The advice goes to stderr, so that the configuration can be redirected to a file.
     is_default = workspace is None and found == Workspace.default()
-    say(f"Workspace: {found.root}" + " (the default; see --workspace)" * is_default, err=True)
+    remark = "the default; see --workspace" if is_default else "a new folder" * is_new
+    say(f"Workspace: {found.root}" + f" ({remark})" * bool(remark), err=True)
     where = "every folder" if scope == "user" else "only that folder"
     say(f"Scope: {scope}, so {name} has Backline in {where}.", err=True)
     if write:
         from daemon.cli.client_files import add_server
 
-        add_server(path, chosen.key, server)
+        # From now on, a command that is given in that folder means this workspace.
+        found.prepare()
+        earlier = add_server(path, chosen.key, server)
+        if isinstance(earlier, list) and earlier != server["args"]:
+            say(f"It replaces: {platform.command_line(list(map(str, earlier)))}", err=True)
         said = {"written": str(path), "workspace": str(found.root), "scope": scope}
         print_json(said) if as_json else say(f"Wrote {path}. Restart {name} to use it.")
     elif name == "claude-code" and not as_json:
@@ -102,6 +108,15 @@ def connect(
             f"Cursor may take only {_CURSOR_TOOLS} of these {count} tools: see --toolsets.",
             err=True,
         )
+
+
+def _is_new(workspace: Workspace) -> bool:
+    from daemon.backup.identity import refuse_if_moved
+
+    refuse_if_moved(workspace)
+    if workspace.root.is_file():
+        raise invalid(f"{workspace.root} is a file. The workspace is a folder.", "workspace")
+    return not workspace.root.exists()
 
 
 def _usual_scope(name: str, workspace: Workspace) -> Scope:

@@ -58,7 +58,8 @@ def demo(
                 leave_on_screen(Workspace(root))
         finally:
             stop_daemon(Workspace(root))
-    say("", "That is the tour. `backline connect claude-code` sets up your own agent.")
+    say("", "That is the tour. To set up your own agent:")
+    say("    backline connect claude-code --workspace FOLDER --write")
 
 
 @lru_cache(maxsize=1)

@@ -123,6 +123,8 @@ class ConnectDisplay(Write, frozen=True):
 class DisconnectDisplay(Write, frozen=True):
     """Forget a display that connect_display added."""
 
+    destructive = True
+
     display: Annotated[str, Meta(max_length=300, description="Its name or url")]
 
 

@@ -122,6 +122,8 @@ class AcceptProposal(ProposalWrite, frozen=True):
 class DiscardProposal(ProposalWrite, frozen=True):
     """Drop a proposal. Can be undone."""
 
+    destructive: ClassVar[bool] = True
+
 
 class FollowHistory(HistoryFilter, frozen=True, kw_only=True):
     """Wait for entries newer than `after`, and give them oldest first."""

@@ -3,14 +3,18 @@
 import errno
 import json
 import re
+import shutil
 import tomllib
 
 import psutil
 import pytest
 
+from daemon.cli.client_files import add_server
 from daemon.mcp.describing import instructions_for
 from daemon.system import platform
+from daemon.system.workspace import Workspace
 from schemas.catalog import routes, toolsets
+from schemas.errors import Refusal
 from tests.harness import Studio, eventually
 from tests.needs import need
 
@@ -27,7 +31,10 @@ def test_every_tool_has_a_title_and_says_what_it_may_touch(agent):
     reads = {name for name, tool in tools.items() if tool["annotations"]["readOnlyHint"]}
     assert "get_move" in reads
     assert not reads & {"update_move", "render_song", "run_patch"}
-    assert tools["delete_move"]["annotations"]["destructiveHint"] is True
+    marked = {name for name, tool in tools.items() if tool["annotations"].get("destructiveHint")}
+    assert marked == set(
+        filter(re.compile("delete|remove|discard|disconnect|restore").search, tools)
+    )
     assert agent.request("resources/templates/list")["resourceTemplates"] == []
 
 
@@ -82,6 +89,20 @@ def test_cancelling_a_call_ends_its_worker(agent, slow_call):
     assert entry["outcome"] == "cancelled"
 
 
+@pytest.mark.slow
+def test_cancelling_a_search_ends_its_wait_for_the_model(studio):
+    agent, arguments = studio.agent(), {"query": "dark bass", "mode": "semantic"}
+    asked = {"name": "search_clips", "arguments": arguments, "_meta": {"progressToken": 1}}
+    agent.call("get_status")
+    agent.send({"id": "search", "method": "tools/call", "params": asked})
+    assert b"progress" in agent.process.stdout.readline()
+
+    agent.send({"method": "notifications/cancelled", "params": {"requestId": "search"}})
+
+    (entry,) = eventually(lambda: agent.call("get_history", outcome="refused")["entries"])
+    assert (entry["tool"], entry["outcome"]) == ("search_clips", "cancelled")
+
+
 @pytest.fixture
 def newcomer(tmp_path):
     with Studio(tmp_path / "Bühne ♪") as studio:
@@ -102,9 +123,10 @@ def test_connect_keeps_the_other_servers_comments_and_line_ends(newcomer, line_e
     (path := newcomer.root / ".vscode/mcp.json").parent.mkdir()
     path.write_bytes(line_end.join(lines).encode("utf-8-sig"))
 
-    newcomer.cli("connect", "vscode", "--write")
-    newcomer.cli("connect", "vscode", "--write", "--review")
+    newcomer.cli("connect", "vscode", "--write", "--toolsets", "music")
+    said = newcomer.cli("connect", "vscode", "--write", "--review").stderr
 
+    assert re.search("It replaces: mcp .* --toolsets music", said)
     text = path.read_bytes().decode()
     assert text.count("\n") == text.count(line_end)
     assert re.findall(r"// \w+", text) == ["// Mine", "// Old"]
@@ -127,12 +149,41 @@ def test_connect_keeps_the_settings_of_codex(newcomer, tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["{", "[]", "{}) + ({}", '{"mcpServers": 1}', '{"mcpServers": {"backline": {"url": "u"}}}'],
+    ['servers.a.x = 1\nmodel = "m"', "[servers.a]\nx = 1\n[b]\n[servers.c]", "[servers]\na = {}"],
 )
-def test_connect_leaves_a_file_that_it_cannot_add_to(newcomer, text):
-    (path := newcomer.root / ".mcp.json").write_text(text)
-    assert "left as it was" in newcomer.cli("connect", "claude-code", "--write", status=1).stderr
-    assert path.read_text() == text
+def test_no_setting_moves_into_the_new_table(text, tmp_path):
+    (path := tmp_path / "config.toml").write_text(text)
+    add_server(path, "servers", {"command": "b"})
+    settings = tomllib.loads(path.read_text())
+    assert settings["servers"].pop("backline") == {"command": "b"}
+    assert settings == tomllib.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.json", b'{\n"a": 1,\n"b": 2 3\n}', "near line 3"),
+        ("a.json", b"{", "not valid JSON"),
+        ("a.json", b"{}) + ({}", "JSON|no object"),
+        ("a.json", b"[]", "no object"),
+        ("a.json", b'{"servers": 1}', "no object"),
+        ("a.json", b'{"servers": {"backline": {"url": "u"}}}', "with a URL"),
+        ("a.json", "{}".encode("utf-16"), "Save it as UTF-8"),
+        ("a.toml", b"servers = {a = {}}", "under a heading"),
+    ],
+)
+def test_connect_leaves_a_file_that_it_cannot_add_to(name, data, cause, tmp_path):
+    (path := tmp_path / name).write_bytes(data)
+    with pytest.raises(Refusal, match=f"left as it was.*({cause})"):
+        add_server(path, "servers", {"command": "b"})
+    assert path.read_bytes() == data
+
+
+def test_commands_in_a_folder_that_was_just_connected_mean_that_folder(newcomer, monkeypatch):
+    shutil.rmtree(newcomer.root)
+    assert "(a new folder)" in newcomer.cli("connect", "claude-code", "--write").stderr
+    monkeypatch.chdir(newcomer.root)
+    assert Workspace.find() == newcomer.workspace
 
 
 def test_json_that_has_lost_its_quotes_is_blamed_on_the_shell(newcomer):
