@@ -2,10 +2,11 @@
 
 import os
 import sys
-from typing import TextIO
+from typing import Annotated, TextIO
 
 import typer
 
+import daemon
 from daemon.cli import (
     backup,
     calls,
@@ -33,6 +34,21 @@ for group in (
     *(machine, connect, max),
 ):
     app.add_typer(group.app)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"Backline {daemon.VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _reopened(stream: TextIO) -> TextIO:
