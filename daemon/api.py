@@ -22,6 +22,7 @@ from daemon.system import platform
 from daemon.system.caches import keep, trim
 from daemon.system.clock import now, now_ms, steady
 from daemon.system.downloads import download
+from daemon.system.libraries import load_failure
 from daemon.system.packages import Script, Scripts
 from daemon.system.tasks import Tasks, is_pending
 from daemon.system.workspace import Workspace, read_import
@@ -58,6 +59,7 @@ __all__ = [
     "gathered_write",
     "is_pending",
     "keep",
+    "load_failure",
     "now",
     "now_ms",
     "pages",

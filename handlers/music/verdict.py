@@ -67,7 +67,7 @@ def accepted(verdict: Verdict | None, before: Verdict | None = None) -> JsonObje
         return {"validation": None, "draft": True}
     validation = msgspec.to_builtins(verdict)
     if verdict.checked == "nothing":
-        warning = f"Saved unchecked: nothing was run of {verdict.not_checked[-1]}"
+        warning = f"Saved unchecked. Not run: {verdict.not_checked[-1]}"
         return {"validation": validation, "draft": False, "warning": warning}
     if verdict.valid:
         return {"validation": validation, "draft": False}

@@ -6,6 +6,7 @@ import hashlib
 import http.server
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -207,3 +208,32 @@ def test_a_machine_without_v8_or_wheels_saves_songs_and_says_what_it_lacks(studi
     assert findings["v8"]["verdict"] == "warning"
     for topic in ("embedding model", "voice", "ableton link"):
         assert "Python 3.1" in findings[topic]["text"]
+
+
+@pytest.mark.slow
+def test_a_package_that_does_not_load_is_named_and_nothing_is_fetched_for_it(studio, tmp_path):
+    for name in ("py_mini_racer", "onnxruntime", "aalink", "playwright"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError('DLL load failed')")
+    cache = tmp_path / "cache"
+    (cache / "bin").mkdir(parents=True)
+    shutil.copy(install.install_nats_server(), cache / "bin")
+    studio.environment |= {"PYTHONPATH": str(tmp_path), "BACKLINE_CACHE": str(cache)}
+    studio.configure(face={"voice": "en_US-john-medium"})
+
+    findings = {each["topic"]: each for each in studio.json("doctor")["findings"]}
+    for topic in ("v8", "browser", "embedding model", "voice", "ableton link"):
+        assert findings[topic]["verdict"] == "warning"
+        assert "DLL load failed" in findings[topic]["text"]
+
+    agent = studio.agent()
+    assert "DLL load failed" in agent.refusal("search_clips", query="a", mode="semantic").message
+    assert not (cache / "models").exists()
+    agent.call("init_device", deviceName="Tone")
+    assert "backline doctor" in agent.refusal("run_patch").message
+
+
+def test_no_process_lets_onnxruntime_report_to_its_makers():
+    code = (
+        "import os; os.environ.clear(); import daemon; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"

@@ -1,10 +1,8 @@
 """The domain's part in `backline setup` and `backline doctor`."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
-from daemon.api import Finding, Workspace
+from daemon.api import Finding, Workspace, load_failure
 from daemon.domains.music.engine.bundle import PACKAGE, bundle_path, cached_bundle
 from daemon.domains.music.search import models
 from schemas.config import Config
@@ -42,14 +40,8 @@ def diagnose(workspace: Workspace, config: Config) -> Iterator[Finding]:
 
 
 def _v8() -> Finding:
-    """In a process of its own, since it can crash."""
-    script = "import py_mini_racer; py_mini_racer.MiniRacer().eval('1 + 1')"
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", script], capture_output=True, errors="replace"
-    )
-    if not done.returncode:
+    if not (cause := load_failure("import py_mini_racer; py_mini_racer.MiniRacer().eval('1+1')")):
         return Finding("ok", "v8", "it starts, so songs are checked and patches can be run")
-    cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
     lost = "Songs are saved unchecked, and patches cannot be run"
     return Finding("warning", "v8", f"it does not start ({cause}). {lost}")
 
@@ -57,8 +49,11 @@ def _v8() -> Finding:
 def _browser(chosen: str | None) -> Finding:
     if chosen == "none":
         return Finding("ok", "browser", "off, so songs are rendered in an open console")
-    from playwright.sync_api import sync_playwright
-
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError as error:
+        lost = 'With [music] browser = "none", songs are rendered in an open console'
+        return Finding("warning", "browser", f"Playwright does not load ({error}). {lost}")
     from daemon.domains.music.render.browser import launch
 
     with sync_playwright() as playwright:
@@ -69,10 +64,15 @@ def _browser(chosen: str | None) -> Finding:
     return Finding("ok", "browser", f"Chromium {version} starts, so songs can be rendered")
 
 
+def _broken_runtime() -> str | None:
+    cause = load_failure("import onnxruntime")
+    return cause and f"onnxruntime does not load ({cause})"
+
+
 def _model(model: str) -> Finding:
     if model == models.NO_MODEL:
         said = "off, so clips are found by their words"
-    elif lacking := models.lacking():
+    elif lacking := models.lacking() or _broken_runtime():
         return Finding("warning", "embedding model", f"{lacking}. Clips are found by their words")
     elif models.is_fetched(model):
         said = f"{model} at {models.folder_of(model)}"

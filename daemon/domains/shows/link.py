@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from importlib.util import find_spec
+from importlib import import_module
 
 import anyio
 
@@ -10,7 +10,7 @@ from daemon.api import steady
 from schemas.errors import Refusal
 from schemas.shows.sending import Anchor
 
-MISSING = "Ableton Link needs aalink, which has no build for this Python. Python 3.14 has it"
+_MISSING = "Ableton Link needs aalink, which has no build for this Python. Python 3.14 has it"
 
 # Link takes no other tempos.
 _SLOWEST, _FASTEST = 20, 999
@@ -20,8 +20,12 @@ _CLEAN_READING_SECONDS = 0.0001
 
 
 def require_link() -> None:
-    if find_spec("aalink") is None:
-        raise Refusal("unavailable", f"{MISSING}.", field="link")
+    try:
+        import_module("aalink")
+    except ImportError as error:
+        is_absent = isinstance(error, ModuleNotFoundError)
+        why = _MISSING if is_absent else f"Ableton Link does not load ({error})"
+        raise Refusal("unavailable", f"{why}.", field="link") from None
 
 
 class Link:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from daemon.api import Finding, platform
+from daemon.api import Finding, load_failure, platform
 from schemas.config import Face
 from schemas.errors import Refusal, shortened
 
@@ -90,6 +90,9 @@ def setup() -> Iterator[Finding]:
 def finding(voice: str, root: Path) -> Finding:
     try:
         require_piper(voice)
+        if cause := load_failure("import piper"):
+            text = f"piper-tts does not load ({cause}), so the face is silent"
+            return Finding("warning", "voice", text)
         if find_spec("onnx") is None:
             text = "onnx has no build for this machine, so the lips keep only rough time"
             return Finding("warning", "voice", text)

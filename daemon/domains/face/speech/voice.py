@@ -126,7 +126,7 @@ class Voice:
         try:
             loaded = await worker.receive(Loaded)
         except WorkerEnded:
-            loaded = Loaded(problem="The voice crashed. See .backline/daemon.log.")
+            loaded = Loaded(problem="The voice did not start. See `backline doctor`.")
         self._problem = loaded.problem
         if loaded.problem:
             self._failed_at = steady()

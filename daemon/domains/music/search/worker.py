@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 class Model:
     def __init__(self, folder: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
@@ -65,13 +65,16 @@ class Model:
 
 def serve(name: str, table_folder: Path) -> None:
     lines = requests()
+    # Where it does not load, the download would be for nothing.
+    import_module("onnxruntime")
     folder = models.fetched(name, lambda message: answer(Answer(progress=message)))
     answer(Answer(progress=f"Loading {name}"))
     try:
         model = Model(folder)
-    except Exception:
-        # It is damaged, so have the next start fetch it again.
-        (folder / "model.onnx").unlink(missing_ok=True)
+    except Exception as error:
+        if not isinstance(error, ImportError):
+            # It is damaged, so have the next start fetch it again.
+            (folder / "model.onnx").unlink(missing_ok=True)
         raise
     from projections.music.vectors import VectorTable
 

@@ -58,7 +58,8 @@ class Runner:
                 if worker.is_running:
                     return worker
             if is_new:
-                raise Refusal("unavailable", "The engine did not start. See .backline/daemon.log.")
+                message = "V8, which runs patches, did not start. See `backline doctor`"
+                raise Refusal("unavailable", f"{message} and .backline/daemon.log.")
 
     async def _close_if_idle(self, runs: int) -> None:
         await asyncio.sleep(IDLE_SECONDS)

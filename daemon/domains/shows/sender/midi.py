@@ -48,7 +48,7 @@ def output_ports() -> dict[str, tuple["MidiOut", int]]:
     try:
         from supriya_midi import MidiOut, get_compiled_apis
     except ImportError as error:
-        raise Refusal("unavailable", f"MIDI cannot be used here: {error}.") from None
+        raise Refusal("unavailable", f"MIDI cannot be used here ({error}).") from None
     ports: dict[str, tuple[MidiOut, int]] = {}
     for api in get_compiled_apis():
         with suppress(Exception):
