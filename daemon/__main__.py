@@ -28,10 +28,14 @@ def run_daemon(workspace: Workspace, overrides: JsonObject, foreground: bool) ->
         workspace.remember(overrides)
         place_log(workspace, config)
         # Imported only now, so that the losers of a race to start leave quickly.
+        import anyio
+
         from daemon.app import serve, start_logging
 
         start_logging(workspace, config, to_terminal=foreground)
-        platform.run(serve(workspace, config, held.run_folder))
+        # Only in a loop that anyio started can a plain callback always start one of its tasks.
+        options = {"use_uvloop": not platform.WINDOWS}
+        anyio.run(serve, workspace, config, held.run_folder, backend_options=options)
     return 0
 
 
