@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from handlers.paging import some
 from handlers.shows.cues import ENDING_TOOLS, place_of
 from handlers.shows.routes import target_of
 from handlers.shows.timing import HAIR
@@ -90,9 +93,10 @@ class Arrangement:
             if refused := score.unknown_voices.get(route.voice or ""):
                 yield fault_of(Refusal.from_reply(refused), f"routes[{number}].voice")
             elif route.control and self.control_of(route) is None:
-                known = [name for voice in self.voices_of(route) for name in voice.controls]
-                kind = f"control in {route.voice} called"
-                refusal = not_found(kind, route.control, [*known, *PITCH, FREQUENCY])
+                own = {name for voice in self.voices_of(route) for name in voice.controls}
+                known, kind = sorted({*own, *PITCH, FREQUENCY}), f"control in {route.voice} called"
+                refusal = not_found(kind, route.control, known)
+                refusal.message += f" It has {some(known, 20)}."
                 yield fault_of(refusal, f"routes[{number}].control")
         for number, cue in enumerate(self.show.cues):
             place, field = place_of(cue), f"cues[{number}].at"
@@ -112,11 +116,21 @@ class Arrangement:
         for number, route in enumerate(self.show.routes):
             if (voices := self.voices_of(route)) and not any(voice.sounds for voice in voices):
                 yield f"routes[{number}].voice: {route.voice} has no notes. Is it muted?"
+        yield from self._doubled()
         if self.length > self.score.length:
             yield (
-                f"The song repeats after {self.score.length:g} bars, and a cue lies beyond. So "
+                f"The song repeats after bar {self.score.length:g}, and a cue lies beyond. So "
                 "bars count on through its repeats, and each cue fires once."
             )
+
+    def _doubled(self) -> Iterator[str]:
+        """One voice may hold another, as a stack holds its layers."""
+        senders: dict[Route, int] = {}
+        for number, route in enumerate(self.show.routes):
+            for voice in self.voices_of(route):
+                sent = replace(route, voice=voice.name, clock=False)
+                if (first := senders.setdefault(sent, number)) < number and voice.sounds:
+                    yield f"routes[{number}] doubles the notes of {voice.name} in routes[{first}]."
 
     def require_playable(self) -> None:
         score = self.score

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from schemas.changes import Event
 
 LINE_CHARACTERS = 1000
-# About two minutes. Digits and symbols take many times longer to say than letters do.
-LINE_PHONEMES = 2200
+# Digits and symbols take many times longer to say than letters do.
+LINE_SECONDS = 120
 PAUSE_MS = 150
 MOST_LINES_WAITING = 20
 

@@ -157,6 +157,7 @@ def test_lines_queue_up_to_a_limit_and_are_interrupted(agent):
         ({"text": " ...\0"}, "validation_error", "text"),
         ({"text": "la " * 400}, "limit_exceeded", "text"),
         ({"text": "777777 " * 140}, "limit_exceeded", "text"),
+        ({"text": "1. 2. 3. " * 100}, "limit_exceeded", "text"),
         ({"text": LONG, "output_path": "exports/line.mp3"}, "validation_error", "output_path"),
         ({"text": LONG, "output_path": "../line.wav"}, "validation_error", None),
         ({"text": LONG, "display": "Lfet"}, "not_found", "display"),

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+from ctypes.util import find_library
 from pathlib import Path
 
 import psutil
@@ -105,8 +106,8 @@ def test_the_engine_crashes_and_the_show_goes_on_and_ends_its_notes(agent, saved
 @pytest.mark.slow
 def test_a_cued_line_is_heard_from_the_computer(agent, saved, settings, port):
     pytest.importorskip("piper")
-    if Path("/dev/snd").exists() or not shutil.which("jack_lsp"):
-        pytest.skip("this needs jack_lsp, and a machine whose only sound output is JACK")
+    if Path("/dev/snd").exists() or not (shutil.which("jack_lsp") and find_library("portaudio")):
+        pytest.skip("this needs jack_lsp, PortAudio, and a machine whose only output is JACK")
     name = saved(
         HELD, cues=[{"at": 1, "tool": "say", "arguments": {"text": "Here comes the drop"}}]
     )

@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from msgspec.structs import replace
 
 from handlers.shows import items
 from handlers.shows.arranging import Arrangement, Step, steps
@@ -59,6 +60,14 @@ def test_the_songs_midi_channel_is_used_if_the_route_has_none(given, written, se
     route = Route(voice="pad", midi="port", channel=given)
     (item,) = items.items_of(arranged(1), route, bars, Step(0, 0, 1))
     assert item.atoms == (items.NOTE_ON + sent - 1, 60, 100)
+
+
+def test_routes_that_send_one_voice_twice_are_warned_of():
+    score = replace(arranged(1).score, layers={"pad": ["pad"], "drop": ["pad"]})
+    routes = [Route(voice=voice, midi="port") for voice in ("pad", "drop")]
+    show = Show("song", (*routes, Route(voice="pad", midi="port", channel=2)))
+    warnings = list(Arrangement(show, "", score).warnings())
+    assert warnings == ["routes[1] doubles the notes of pad in routes[0]."]
 
 
 def test_the_clock_of_a_cued_show_counts_from_its_own_start():

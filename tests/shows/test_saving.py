@@ -121,6 +121,17 @@ def test_an_edit_that_takes_away_what_a_show_uses_warns_of_it(agent, show):
     assert agent.call("get_show", name="Gig")["problems"] == []
 
 
+def test_the_loss_of_a_cued_shows_song_is_put_down_to_the_cue(agent, show):
+    cue = {"at": 2, "tool": "play_show", "arguments": {"name": "Gig"}}
+    steps = [
+        {"tool": "create_project", "arguments": {"name": "Opener", "script": SONG}},
+        {"tool": "delete_project", "arguments": {"project": "Night", "confirm": True}},
+        {"tool": "save_show", "arguments": {"name": "Set", "song": "Opener", "cues": [cue]}},
+    ]
+    refusal = agent.refusal("batch", steps=steps)
+    assert "cues[0].arguments.name: The show 'Gig' cannot be played" in refusal.message
+
+
 def test_a_cloned_file_does_nothing_and_cannot_cue_a_write(agent, show, shared_studio):
     wipe = {"at": 1, "tool": "delete_project", "arguments": {"project": "Night", "confirm": True}}
     show.write_text(json.dumps({"song": "Night", "cues": [wipe], "autoplay": True}))

@@ -121,8 +121,13 @@ async def faults_of(
 
 async def _require_show(consult: Consult, state: State, command: PlayShow) -> None:
     """Trying the command would check that show's cues too, which may lead back to this one."""
-    show = read_arguments(shows.find(state, command.name).value, Show, noun="key")
-    arrangement = await arranged(consult, Show(show.song, cues=show.cues), command.section)
+    stored = shows.find(state, command.name)
+    try:
+        show = read_arguments(stored.value, Show, noun="key")
+        arrangement = await arranged(consult, Show(show.song, cues=show.cues), command.section)
+    except Refusal as refusal:
+        message = f"The show {stored.name!r} cannot be played. {refusal.message}"
+        raise Refusal(refusal.code, message, field="name") from None
     arrangement.span(shows.selection_of(command))
 
 

@@ -10,8 +10,8 @@ one more version, which goes on from there. If it is refused, this show goes on 
 
 import asyncio
 import math
-from collections import deque
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import anyio
@@ -149,7 +149,15 @@ class Performance:
         self._transport = transport
         self._rig.retime(transport)
 
-    def _extend_plan(self) -> None:
+    def _extend_plan(self, replaces: bool = False) -> None:
+        """In one feed, so that an output is not left empty if the daemon is held up half-way."""
+        start, fed = self._end[0], defaultdict[Route, list[Item]](list)
+        for route, own in self._plan_more():
+            fed[route] += own
+        if fed or replaces:
+            self._rig.feed(start, fed)
+
+    def _plan_more(self) -> Iterator[tuple[Route, list[Item]]]:
         version, until = self.version, steady() + _PLANNED_SECONDS
         for whole in steps(version.span, *self._end):
             is_far = self._plan and self._transport.time_of(whole.position) > until
@@ -161,8 +169,7 @@ class Performance:
             for position, speed in version.speeds_in(step):
                 self._written = self._written.with_speed(position, speed)
             self._retime(self._transport if self.link else self._written)
-            fed = self._items_in(step, bars) | items_of_cues(version.name, cues)
-            self._rig.feed(step.position, fed)
+            yield from (self._items_in(step, bars) | items_of_cues(version.name, cues)).items()
             self._plan.append(_Planned(step, version))
             self._end = step.until, step.end
 
@@ -203,8 +210,7 @@ class Performance:
         while self._plan and self._plan[-1].step.position >= position - HAIR:
             self._plan.pop()
         self._retime(self._transport)
-        self._rig.feed(position, {})
-        self._extend_plan()
+        self._extend_plan(replaces=True)
 
     async def _require_playing(self) -> None:
         """An output that was opened after the show stopped has to be stopped too."""

@@ -15,7 +15,7 @@ from daemon.api import Host, Worker, WorkerEnded, is_pending, steady
 from daemon.domains.face.speech.files import require_piper
 from handlers.face.speech import joined, mimed
 from schemas.errors import Refusal
-from schemas.face.speech import LINE_PHONEMES, Loaded, Utterance
+from schemas.face.speech import LINE_SECONDS, Loaded, Utterance
 from schemas.limits import MEBIBYTE
 from schemas.records import Progress
 
@@ -30,7 +30,8 @@ _RETRY_SECONDS = 60
 # About twelve minutes of speech.
 _CACHED_BYTES = 32 * MEBIBYTE
 _CAPTIONS_COUNTED = 4096
-_PHONEME_SECONDS = 0.058
+# A caption also has the silence at its ends, and a pause before the next.
+_PHONEME_SECONDS, _CAPTION_SECONDS = 0.056, 0.35
 
 
 async def _answer(worker: Worker, request: object, shape: type[T]) -> T:
@@ -67,25 +68,25 @@ class Voice:
         """The first `least` captions, and as many more as are ready. If there is no voice, all of
         them in silence. The worker is asked for one at a time, so a long line holds up no other."""
         try:
-            phonemes = await self._counted(captions, report)
+            seconds = await self._estimated(captions, report)
             said = [await self._said(caption, report) for caption in captions[:least]]
         except Refusal as refusal:
             if refusal.code == "limit_exceeded":
                 raise
             return mimed(" ".join(captions), refusal.message)
         said += map(self._cache.__getitem__, takewhile(self._cache.__contains__, captions[least:]))
-        return joined(said, later=sum(phonemes[len(said) :]) * _PHONEME_SECONDS)
+        return joined(said, later=sum(seconds[len(said) :]))
 
-    async def _counted(self, captions: Sequence[str], report: Report) -> list[int]:
+    async def _estimated(self, captions: Sequence[str], report: Report) -> list[float]:
         if not all(caption in self._phonemes for caption in captions):
             async with self._my_turn(report) as worker:
                 counts = await _answer(worker, captions, list[int])
             self._phonemes.update(zip(captions, counts, strict=True))
-        phonemes = [self._phonemes[caption] for caption in captions]
-        if sum(phonemes) > LINE_PHONEMES:
+        seconds = [self._phonemes[each] * _PHONEME_SECONDS + _CAPTION_SECONDS for each in captions]
+        if sum(seconds) > LINE_SECONDS:
             message = "That takes over two minutes to say. Send it in parts: they queue."
             raise Refusal("limit_exceeded", message, field="text")
-        return phonemes
+        return seconds
 
     async def _said(self, caption: str, report: Report) -> Utterance:
         if caption not in self._cache:
