@@ -136,6 +136,12 @@ class _Connection(asyncio.Protocol):
                 self.transport.write(outgoing)
 
 
+def mouths(display, since=0):
+    messages = display.messages
+    ends = range(max(since, 1) + 1, len(messages) + 1)
+    return [shown_by("android", messages[:end])["mouth"]["props"]["height"] for end in ends]
+
+
 def shown_by(kind, messages):
     """The shapes, by id and in paint order, that a kind of display makes of these messages."""
     shapes = {}

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from handlers.face.receipts import MOST_UNREAD
-from tests.face.stand_ins import StandIn
+from tests.face.stand_ins import StandIn, mouths
 from tests.harness import eventually
 
 _shades = (f"#{number:06X}" for number in itertools.count(1))
@@ -150,6 +150,17 @@ def test_a_gesture_is_shown_and_undo_passes_over_it(agent):
         eventually(lambda: shows(display, later) and display.shapes["mouth"]["transform"]["x"] == 0)
 
 
+def test_with_no_voice_the_mouth_still_moves_and_the_reply_says_why(agent):
+    line = "Papa bought a map of the moon."
+    with connected(agent) as display:
+        reply = agent.call("say", text=line)
+        assert (reply["silent"], reply["sound"], round(reply["seconds"])) == (True, None, 2)
+        assert reply["note"].startswith("It is silent. The voice is off")
+        eventually(lambda: len(set(mouths(display))) >= 3)
+        agent.call("say", interrupt=True)
+    assert agent.refusal("say", text=line, output_path="exports/a.wav").code == "unavailable"
+
+
 def test_undoing_a_mood_also_takes_back_its_cooldown(agent):
     with connected(agent) as display:
         assert agent.call("set_emotion", mood="sad", intensity=0.9)["delivered_to"] == ["Tablet"]
@@ -190,6 +201,7 @@ def test_the_resources_are_the_originals(agent):
     assert json.loads(read("state")).keys() == {"id", "name", "mood", "intensity"}
 
 
+@pytest.mark.slow
 def test_a_session_is_replayed_checked_and_scrubbed(agent, shared_studio):
     performer = shared_studio.agent()
     with connected(agent) as display:
@@ -213,6 +225,7 @@ def test_a_session_is_replayed_checked_and_scrubbed(agent, shared_studio):
     assert json.loads(past.stdout)["mood"] == "nervous"
 
 
+@pytest.mark.slow
 def test_a_restart_keeps_the_mood_and_the_displays_but_repeats_no_gesture(studio):
     with StandIn() as configured, StandIn() as added:
         studio.configure(face={"displays": [configured.address, "not an address"]})

@@ -123,10 +123,15 @@ def test_a_cued_line_is_heard_from_the_computer(agent, saved, settings, port):
     eventually(lambda: b"PortAudio" not in connections())
 
 
-@pytest.mark.parametrize("ending", ["stop", "kill"])
-def test_the_daemons_end_ends_the_note(agent, saved, heard, shared_studio, ending):
+@pytest.mark.parametrize("ending", [pytest.param("stop", marks=pytest.mark.slow), "kill"])
+def test_the_daemons_end_ends_the_note_and_nothing_plays_until_asked(
+    agent, saved, heard, shared_studio, ending
+):
     agent.call("play_show", name=saved(HELD, [PAD]))
     eventually(lambda: heard)
+    running = senders(shared_studio)
     getattr(shared_studio, ending)()
+    assert not psutil.wait_procs(running, 10)[1]
+    assert status_of(agent) == {"playing": False}
     eventually(lambda: len(heard) > 1)
     assert heard == [(ON, 48, 114), (OFF, 48, 0)]

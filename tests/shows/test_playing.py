@@ -2,7 +2,6 @@
 
 from itertools import groupby, pairwise
 
-import psutil
 import pytest
 
 from tests.face.stand_ins import StandIn, shown_by
@@ -105,7 +104,8 @@ def test_a_cued_show_follows_with_no_gap_and_no_note_after_an_ending_cue(agent, 
 def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     agent, saved, synth, shared_studio
 ):
-    name = saved(BASS, [synth.route("bass")])
+    # Sending late leaves a busy daemon time between choosing a bar line and telling the sender.
+    name = saved(BASS, [synth.route("bass", latency_ms=-400)])
     agent.call("play_show", name=name)
     synth.waits_for(1)
     bar = replace(agent, name, BASS.replace("c2 e2", "c3 e3"))["show"]["from_bar"]
@@ -117,10 +117,11 @@ def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     synth.waits_for(bar * 2 + 2)
     (shared_studio.root / f"music/songs/{name}.js").write_text(BASS.replace("c2 e2", "c4 e4"))
     eventually(lambda: synth.heard()[-1].atoms[0] == 64)
-    agent.call("save_show", name=name, routes=[synth.route("bass", "moved")])
+    agent.call("save_show", name=name, routes=[synth.route("bass", "moved", latency_ms=-400)])
     synth.waits_for(2, "moved")
     assert status_of(agent)["error"] is None
     assert agent.call("delete_show", name=name)["show"] == {"name": name, "playing": False}
+    assert "deleted" in status_of(agent)["error"]
 
     heard = synth.heard()
     assert set(gaps(heard)) == {0.125}, status_of(agent)
@@ -194,6 +195,7 @@ def test_the_face_nods_on_the_kick(agent, saved):
     assert sum(down for down, _ in groupby(is_down)) == 3
 
 
+@pytest.mark.slow
 def test_a_sender_that_crashes_is_replaced_and_the_beat_is_kept(agent, saved, synth, shared_studio):
     agent.call("play_show", name=saved(BASS, [synth.route("bass")]))
     count = len(synth.waits_for(2))
@@ -209,17 +211,6 @@ def test_a_sender_that_crashes_is_replaced_and_the_beat_is_kept(agent, saved, sy
 )
 def test_a_place_that_the_song_lacks_is_refused(agent, saved, selection, field):
     assert agent.refusal("play_show", name=saved(FORM), **selection).details["field"] == field
-
-
-def test_after_a_crash_nothing_plays_until_asked(agent, saved, synth, shared_studio):
-    agent.call("play_show", name=saved(BASS, [synth.route("bass")]))
-    synth.waits_for(1)
-    running = senders(shared_studio)
-    shared_studio.kill()
-    assert not psutil.wait_procs(running, 10)[1]
-    count = len(synth.heard())
-    assert status_of(agent) == {"playing": False}
-    assert len(synth.heard()) == count
 
 
 @pytest.mark.slow

@@ -54,8 +54,8 @@ class Performance:
         # The newest, which may not be heard yet.
         self.version, self.link = version, link
         self.is_playing = False
-        # Why notes cannot be had, or why it stopped by itself.
-        self.problem: str | None = None
+        self.why_stopped: str | None = None
+        self._why_no_notes: str | None = None
         self._rig = Rig(host, CueOutput(host, self._go_on), ConsoleOutput(host, consoles))
         self._plan: deque[_Planned] = deque()
         # The position and the bar at which the plan ends, and whether it waits there for a cue.
@@ -96,6 +96,10 @@ class Performance:
         self._extend_plan()
 
     @property
+    def problem(self) -> str | None:
+        return self.why_stopped or self._why_no_notes
+
+    @property
     def starts_in(self) -> float:
         return self._transport.time_of(self.version.origin) - steady()
 
@@ -122,17 +126,17 @@ class Performance:
             is_sent = overdue > _MARGIN_SECONDS + self.version.delay
             return is_sent and not self._rig.cues.has_more
         if overdue > _GIVE_UP_SECONDS:
-            why = self.problem or "The computer slept, or the daemon was held up."
-            self.problem = f"It stopped, {_GIVE_UP_SECONDS:g} s behind its clock. {why}"
+            why = self._why_no_notes or "The computer slept, or the daemon was held up."
+            self.why_stopped = f"It stopped, {_GIVE_UP_SECONDS:g} s behind its clock. {why}"
         return overdue > _GIVE_UP_SECONDS
 
     async def _keep_fetching(self) -> None:
         while True:
             try:
                 await self._fetch(self.version, self._end[1], _FETCHED_SECONDS)
-                self.problem = None
+                self._why_no_notes = None
             except Refusal as refusal:
-                self.problem = f"The next notes cannot be had. {refusal.message}"
+                self._why_no_notes = f"The next notes cannot be had. {refusal.message}"
             await asyncio.sleep(0.5)
 
     def _follow(self, link: Link) -> None:

@@ -207,7 +207,7 @@ class Shows(Service):
         try:
             await performance.run()
         except Exception:
-            performance.problem = "Backline failed. The details are in .backline/daemon.log."
+            performance.why_stopped = "Backline failed. The details are in .backline/daemon.log."
             raise
         finally:
             if performance.is_playing:
@@ -230,7 +230,7 @@ class Shows(Service):
         name, old = playing.name, playing.arrangement
         shows.refuse_unreadable(state := host.state(), name)
         if (stored := shows.lookup(state, name)) is None:
-            performance.problem = _DELETED
+            performance.why_stopped = _DELETED
             return await performance.stop()
         show = shows.read_show(stored.value, checking.allowed_hosts(host))
         if show == old.show and await checking.script_of(host.consult, show) == old.script:
@@ -276,7 +276,7 @@ class Shows(Service):
         if performance.is_playing:
             return performance if is_edited or await checking.changes_song(effect, show) else None
         # The deletion may have been followed before its reply is made.
-        return performance if is_edited and performance.problem == _DELETED else None
+        return performance if is_edited and performance.why_stopped == _DELETED else None
 
 
 def _lines(arrangement: Arrangement) -> list[str]:
