@@ -4,8 +4,8 @@ import os
 
 VERSION: str
 
-# Search and speech both load onnxruntime, which would otherwise report its use to its makers.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Search and speech load onnxruntime and the hub's client, which would otherwise report their use.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 
 def __getattr__(name: str) -> str:

@@ -17,9 +17,9 @@ How to work:
 3. Check: read, run or render with the same proposal, and mend every error and warning.
 4. Show the user the diff. accept_proposal when they agree. Small edits need no proposal.
 A refusal changes nothing and says what to try. A write gives a command_id for undo. \
-expected_revision, from a read, refuses a write if that has changed. A read's at (a point, as in \
-diff) sees the past. Pass next_cursor back as cursor. Read files_written, delivered and what was \
-skipped before saying that something happened."""
+expected_revision, from a read, refuses a write if that has changed. Most reads take at (a \
+point, as in diff) to see the past. Pass next_cursor back as cursor. Read files_written, delivered \
+and what was skipped before saying that something happened."""
 _REVIEW = (
     "This connection is in review mode: your writes go to a proposal, which your reads see. "
     "Nothing changes until the user accepts it."
