@@ -128,9 +128,19 @@ def python_module(module: str, *arguments: str) -> list[str]:
     return [sys.executable.replace("pythonw.exe", "python.exe"), "-P", "-m", module, *arguments]
 
 
-def command_line(words: Sequence[str]) -> str:
+def command_line(words: Sequence[str], system: str = sys.platform) -> str:
     """Quoted for this system's shell, for a person to copy."""
-    return subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)
+    return " ".join(map(_for_powershell, words)) if system == "win32" else shlex.join(words)
+
+
+def _for_powershell(word: str) -> str:
+    """Where it can be, in a form that cmd and Git Bash read the same way."""
+    # A bare -- is dropped on its way to a script, and npm installs programs as scripts.
+    if word != "--" and re.fullmatch(r"[\w./:=-]+|\w:\\", word):
+        return word
+    if re.search('[$`"“”„]', word):
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    return f'"{word}"'
 
 
 def raise_priority() -> None:

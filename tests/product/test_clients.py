@@ -3,6 +3,7 @@
 import errno
 import json
 import re
+import shlex
 import shutil
 import tomllib
 
@@ -113,7 +114,7 @@ def newcomer(tmp_path):
 
 def test_connect_says_what_it_chose_in_any_code_page(newcomer):
     done = newcomer.cli("connect", "claude-code", "--scope", "user")
-    assert done.stdout.startswith("claude mcp add --scope user backline -- ")
+    assert shlex.split(done.stdout)[:7] == shlex.split("claude mcp add --scope user backline --")
     assert f"Workspace: {newcomer.root}\nScope: user" in done.stderr
 
 
@@ -195,3 +196,19 @@ def test_no_route_on_a_mac_names_local_network_privacy():
     error = OSError(errno.EHOSTUNREACH, "Connect call failed")
     assert "Local Network" in platform.network_fault(error, "darwin")
     assert "Local Network" not in platform.network_fault(error, "linux")
+
+
+@pytest.mark.parametrize(
+    ("word", "written"),
+    [
+        ("--workspace", "--workspace"),
+        ("--", '"--"'),
+        ("music,face", '"music,face"'),
+        (r"C:\R&D(2)", r'"C:\R&D(2)"'),
+        ("O'Neil", '"O\'Neil"'),
+        (r"C:\Ke$ha's", r"'C:\Ke$ha''s'"),
+        ("D:\\", "D:\\"),
+    ],
+)
+def test_a_command_to_copy_is_quoted_for_powershell(word, written):
+    assert platform.command_line(["backline", word], "win32") == f"backline {written}"
