@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from daemon.api import Host
+from daemon.api import Host, platform
 from daemon.domains.patches.install import secret_of
 from daemon.domains.patches.traffic import TrafficLog
 from projections.patches.original import Request
@@ -136,7 +136,8 @@ class Link:
         except OSError as error:
             self.is_silent = False
             if not isinstance(error, ConnectionError):
-                raise LinkDown(f"Max at {self.address} cannot be reached ({error}).") from None
+                cause = platform.network_fault(error)
+                raise LinkDown(f"Max at {self.address} cannot be reached: {cause}.") from None
             raise LinkDown(
                 f"Max is not running, or has no bridge open on {self.address}."
             ) from None

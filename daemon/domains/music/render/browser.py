@@ -90,7 +90,9 @@ def _candidates(chosen: str | None) -> Iterator[dict[str, Any]]:
 def fetch_browser() -> str | None:
     """Download a headless Chromium. Returns why that failed, if it did."""
     command = platform.python_module("playwright", "install", "--only-shell", "chromium")
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
+    )
     return shortened(" ".join((done.stderr or done.stdout).split())) if done.returncode else None
 
 
