@@ -13,7 +13,7 @@ def main(options):
     pytest = [PYTHON, "-m", "pytest", "-p", "no:cacheprovider", "-m", "not slow", *options]
     if has_nats_server():
         return wine(*pytest)
-    print("nats-server.exe could not be fetched, so the daemons share a server that runs on Linux.")
+    print("There is no nats-server.exe, so the daemons share a server on Linux.", flush=True)
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         os.environ["BACKLINE_TEST_BUS"] = server.url
         return wine(*pytest)

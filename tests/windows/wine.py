@@ -34,21 +34,28 @@ _ENVIRONMENT = {
 }
 
 
-def wine(*command, program="wine64", stderr=subprocess.STDOUT):
-    """Its exit status. Wine's Python cannot write to a Linux terminal or file, only a pipe."""
+def _start(program, *arguments, **streams):
     script = f'mount --bind "$0" /usr && exec /usr/lib/wine/{program} "$@"'
-    with subprocess.Popen(
-        ["unshare", "-rm", "sh", "-c", script, FOLDER / "debian/usr", *command],
-        cwd=PROJECT,
-        env=os.environ | _ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-    ) as process:
-        while piece := process.stdout.read1():
-            sys.stdout.buffer.write(piece)
-            sys.stdout.flush()
-    return process.returncode
+    command = ["unshare", "-rm", "sh", "-c", script, FOLDER / "debian/usr", *arguments]
+    environment = os.environ | _ENVIRONMENT
+    return subprocess.Popen(
+        command, cwd=PROJECT, env=environment, stdin=subprocess.DEVNULL, **streams
+    )
+
+
+def wine(*command, stderr=subprocess.STDOUT):
+    """Its exit status. Whatever it leaves running is ended, Wine's server included: that opens
+    every socket, so the next command needs one in its own network namespace."""
+    # Wine's Python cannot write to a Linux terminal or file, only a pipe.
+    with (
+        _start("wine64", *command, stdout=subprocess.PIPE, stderr=stderr) as process,
+        subprocess.Popen("cat", stdin=process.stdout),
+    ):
+        try:
+            return process.wait()
+        finally:
+            _start("wineserver", "--kill").wait()
+            _start("wineserver", "--wait").wait()
 
 
 def has_nats_server():
@@ -108,8 +115,6 @@ def set_up():
     if not has_nats_server():
         fetch = "from daemon.bus.install import install_nats_server; install_nats_server()"
         wine(PYTHON, "-c", fetch, stderr=subprocess.DEVNULL)
-    # It opens every socket, so the tests need one that was started in their namespace.
-    wine("--wait", program="wineserver")
 
 
 if __name__ == "__main__":
