@@ -97,6 +97,9 @@ class Worker:
     async def end(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
+        # On Windows a launcher that is killed as it starts leaves its Python holding our pipes.
+        assert self._process.stdin
+        self._process.stdin.close()
         with anyio.CancelScope(shield=True):
             await self._process.wait()
 

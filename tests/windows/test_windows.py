@@ -103,15 +103,33 @@ def test_a_sidecar_exports_a_workbook(studio):
 
 def test_a_workers_memory_is_watched_through_a_virtual_environment(tmp_path, monkeypatch):
     venv.create(tmp_path)
-    script = "import time; held = b'x' * 200_000_000; time.sleep(60)"
+    # For a process that is still starting, Wine reports the memory of the one that asks.
+    limit = psutil.Process().memory_info().rss + 50_000_000
+    script = f"import time; held = b'x' * {limit}; time.sleep(60)"
     command = [tmp_path / "Scripts/python.exe", "-c", script]
     monkeypatch.setattr(platform, "python_module", lambda module: command)
 
     async def watch():
-        await (await Worker.start("greedy")).receive(int, seconds=50, memory=100_000_000)
+        await (await Worker.start("greedy")).receive(int, seconds=50, memory=limit)
 
     with pytest.raises(OverLimit, match="MiB"):
         platform.run(watch())
+
+
+def test_a_worker_is_ended_though_it_outlives_its_launcher(monkeypatch):
+    worker = "from daemon.core.workers import *; lines = requests(); answer(1); next(lines)"
+    launcher = "import subprocess, sys; subprocess.run(sys.argv[1:], stdin=0, stdout=1)"
+    command = [sys.executable, "-c", launcher, sys.executable, "-c", worker]
+    monkeypatch.setattr(platform, "python_module", lambda module: command)
+
+    async def end():
+        started = await Worker.start("launched")
+        await started.receive(int)
+        (*_, left) = psutil.Process(started.pid).children()
+        await started.end()
+        eventually(lambda: not left.is_running())
+
+    platform.run(end())
 
 
 def test_no_window_opens_at_login(studio):
