@@ -152,7 +152,7 @@ class Disk:
         except FileNotFoundError:
             return None
         except OSError as error:
-            if platform.WINDOWS and isinstance(error, PermissionError):
+            if platform.is_held_open(error):
                 return LOCKED
             return Problem(f"It cannot be read: {error.strerror}.")
 
@@ -164,7 +164,7 @@ class Disk:
     def prepare(self, path: str) -> tuple[str, int | None]:
         """Where to write a path, with its folder made, and the mode of the file that is there."""
         if (real := self.resolved(path)) is None:
-            raise PermissionError(errno.EACCES, "it leads outside the workspace")
+            raise OSError(errno.EINVAL, "it leads outside the workspace")
         if (mode := self._mode(path)) is None:
             os.makedirs(os.path.dirname(real), exist_ok=True)
         return real, mode

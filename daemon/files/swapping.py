@@ -19,6 +19,7 @@ from daemon.system import platform
 from projections.files import Values, sha256
 
 _HASH = 16
+_PUT_BACK_SECONDS = 30
 
 
 @dataclass
@@ -135,19 +136,40 @@ class Swap:
             if new:
                 raise
             return True, []
-        is_made = sha256(_read(aside)) == self.expected
+        is_made = False
         try:
-            if coming := new if is_made else aside:
-                platform.rename_if_absent(coming, self.real)
+            if sha256(platform.when_released(_read, aside)) == self.expected:
+                if new:
+                    platform.rename_if_absent(new, self.real)
+                is_made = True
         except FileExistsError:
-            is_made = False
-        kept = aside.replace(".aside", ".swap")
-        if new:
-            Path(new).unlink(missing_ok=True)
-        if not os.path.lexists(aside):
-            return is_made, []
-        platform.when_released(os.rename, aside, kept)
-        return is_made, [Displaced(self.path, kept, self.expected, self.before)]
+            pass
+        finally:
+            # Whatever went wrong, an empty path would be taken for the user's deletion.
+            if not is_made:
+                _put_back(aside, self.real)
+        # The outcome stands, even if Windows will not let these two be tidied.
+        with suppress(OSError):
+            if new:
+                os.unlink(new)
+        with suppress(OSError):
+            platform.when_released(os.rename, aside, kept := aside.replace(".aside", ".swap"))
+            aside = kept
+        displaced = Displaced(self.path, aside, self.expected, self.before)
+        return is_made, [displaced] if os.path.lexists(aside) else []
+
+
+def _put_back(aside: str, real: str) -> None:
+    """Unless a newer save is there."""
+    deadline = time.monotonic() + _PUT_BACK_SECONDS
+    while True:
+        try:
+            return platform.rename_if_absent(aside, real)
+        except FileExistsError:
+            return None
+        except OSError as error:
+            if not platform.is_held_open(error) or time.monotonic() > deadline:
+                raise
 
 
 def left_by_a_crash(staging: Path) -> dict[str, list[Path]]:

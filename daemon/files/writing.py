@@ -97,7 +97,7 @@ class Writer:
             return now
         real, mode = self.disk.prepare(path)
         if mode is not None and not mode & 0o200:
-            raise PermissionError(errno.EACCES, "it is read-only")
+            raise OSError(errno.EROFS, "it is read-only")
         mode = self._source(path).mode if mode is None else mode
         values = self.files.values_in(self.state, path)
         swap = Swap(path, real, digest_of(now), self.held(path), target, wanted, values, mode)

@@ -30,8 +30,6 @@ WINDOWS = sys.platform == "win32"
 # Linux calls the flag RENAME_EXCHANGE, and gives it the same value.
 _RENAME_SWAP, _AT_FDCWD = 2, -100
 _CANNOT_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
-# Access denied, a sharing violation and a lock violation.
-_HELD_OPEN = (5, 32, 33)
 _RETRY_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2)
 _NETWORK_FILE_SYSTEMS = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "webdav", "davfs", "fuse.sshfs"),
@@ -200,20 +198,21 @@ def network_fault(error: OSError, system: str = sys.platform) -> str:
 
 
 def is_held_open(error: OSError) -> bool:
-    return getattr(error, "winerror", None) in _HELD_OPEN
+    """Windows gives the same error for a file that is open as for one that is forbidden."""
+    return WINDOWS and isinstance(error, PermissionError)
 
 
-def when_released(change: Callable[..., object], *paths: str | Path) -> None:
-    """Windows cannot move a file that is open, and indexers and antivirus open each new one."""
+def when_released(use: Callable[..., T], *paths: str | Path) -> T:
+    """Windows cannot move a file that is open, nor open one that is being moved. Indexers and
+    antivirus open each new one."""
     for pause in _RETRY_SECONDS:
         try:
-            change(*paths)
-            return
+            return use(*paths)
         except OSError as error:
             if not is_held_open(error):
                 raise
         time.sleep(pause)
-    change(*paths)
+    return use(*paths)
 
 
 def write_private(path: Path, data: bytes, mode: int = 0o600) -> None:

@@ -1,5 +1,6 @@
 """An editor's save is never lost, whenever it comes and however it is made."""
 
+import errno
 import json
 import os
 import threading
@@ -50,6 +51,33 @@ async def test_a_save_in_the_last_instant_stays_and_is_reported(tmp_path, at_the
     reply = await desk.set(a="two")
     assert (reply["files_written"], reply["conflict"]) == (False, ["notes/a.txt"])
     assert desk.file("a").read_text() == desk.word("a") == "theirs"
+
+
+@pytest.mark.parametrize("step", ["reading the old", "moving in the new"])
+@asynchronous
+async def test_a_file_is_put_back_when_a_step_between_two_renames_fails(
+    tmp_path, monkeypatch, step
+):
+    desk = await Desk(tmp_path).start()
+    await desk.set(a="one")
+    module, name, ending = {
+        "reading the old": (swapping, "_read", ".aside"),
+        "moving in the new": (platform, "rename_if_absent", ".swap"),
+    }[step]
+    real = getattr(module, name)
+
+    def held(place, *more):
+        if place.endswith(ending):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(place, *more)
+
+    monkeypatch.setattr(platform, "exchange", lambda *_: False)
+    with monkeypatch.context() as patched:
+        patched.setattr(module, name, held)
+        assert not (await desk.set(a="two"))["files_written"]
+    assert desk.file("a").read_text() == "one"
+    await desk.sync.write()
+    assert desk.file("a").read_text() == desk.word("a") == "two"
 
 
 @pytest.mark.needs("exchange")
@@ -141,9 +169,14 @@ def test_an_edit_waits_for_a_save_that_is_under_way(studio, first_part):
     agent, path = lay_out(studio, {DAWN: SONG.encode()}).agent(), studio.root / DAWN
     agent.call("list_projects")
     saved = SONG.replace("hh*8", "hh*16").encode()
+
+    def finish(file):
+        with file:
+            file.write(saved[first_part:])
+
     with path.open("wb", buffering=0) as file:
         file.write(saved[:first_part])
-        (rest := threading.Timer(0.3, file.write, [saved[first_part:]])).start()
+        (rest := threading.Timer(0.3, finish, [file])).start()
         patch = [{"action": "replace_voice", "voice": "kick", "new_content": 's("bd")'}]
         agent.call("update_song", project="dawn", patch=patch, auto_validate=False)
         rest.join()
