@@ -21,6 +21,7 @@ from daemon.cli import (
     serving,
     web,
 )
+from daemon.system.platform import WINDOWS
 from schemas.errors import Refusal
 
 app = typer.Typer(
@@ -57,11 +58,20 @@ def _reopened(stream: TextIO) -> TextIO:
     return os.fdopen(stream.fileno(), "w", 1, "utf-8", "backslashreplace", closefd=False)
 
 
+def _arguments() -> list[str]:
+    """On Windows Typer would expand variables and wildcards in every one, quoted or not, and so
+    change the user's text. Only a path's ~ needs it, which the shells there leave as it is."""
+    return [
+        os.path.expanduser(word) if word.startswith(("~/", "~\\")) and WINDOWS else word  # noqa: PTH111
+        for word in sys.argv[1:]
+    ]
+
+
 def main() -> None:
     # pythonw has neither.
     if sys.stdout and sys.stderr:
         sys.stdout, sys.stderr = _reopened(sys.stdout), _reopened(sys.stderr)
     try:
-        app(prog_name="backline")
+        app(_arguments(), prog_name="backline")
     except Refusal as refusal:
         sys.exit(f"backline: {refusal.message}")

@@ -36,6 +36,27 @@ def test_piped_output_holds_any_character(agent, shared_studio):
     assert "波動拳" in shared_studio.cli("log").stdout
 
 
+def test_text_on_the_command_line_is_not_expanded(agent, shared_studio):
+    name = "$$5 for 100%% of %PATH%"
+    asked = ("character_id=ember", "move_input=5L", f"move_data.name={name}")
+    assert shared_studio.json("call", "update_move", *asked)["move"]["name"] == name
+
+
+def test_a_path_may_start_with_a_tilde(agent, shared_studio, tmp_path, monkeypatch):
+    monkeypatch.setitem(shared_studio.environment, "USERPROFILE", str(tmp_path))
+    shared_studio.cli("call", "render_face", "--picture", "~/face.png")
+    assert (tmp_path / "face.png").exists()
+
+
+def test_an_export_over_an_open_file_says_why_it_waits(agent, shared_studio):
+    asked = {"character_id": "ember", "output_path": "exports/open.csv", "overwrite": True}
+    agent.call("export_character", format="csv", **asked)
+    agent.call("update_move", **JAB, move_data={"damage": 888})
+    with (path := shared_studio.root / "exports/open.csv").open():
+        assert "has it open" in agent.call("export_character", format="csv", **asked)["files_error"]
+    eventually(lambda: b"888" in path.read_bytes())
+
+
 def test_a_file_that_is_open_for_a_moment_is_written(agent, shared_studio):
     held = (shared_studio.root / "characters/ember/states/5L.json").open()
     threading.Timer(0.05, held.close).start()
