@@ -22,6 +22,7 @@ from daemon.system import platform
 from daemon.system.processes import daemon_process
 from daemon.system.workspace import Workspace
 from schemas.errors import Refusal
+from tests.needs import need
 
 _SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 # On Windows a file cannot be opened in the moment that it is replaced.
@@ -47,6 +48,7 @@ def free_port(kind=socket.SOCK_DGRAM):
 
 def bus_server_of(pid):
     """On Windows a daemon has other children, such as its console."""
+    need("nats-server")
     (server,) = (one for one in psutil.Process(pid).children() if "nats-server" in one.name())
     return server
 

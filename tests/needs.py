@@ -4,6 +4,7 @@ Mark a test with `@pytest.mark.needs("name")`, or call `need("name")` in a fixtu
 """
 
 import ctypes
+import os
 
 import pytest
 
@@ -21,6 +22,7 @@ _LACKING = {
     "browser": (WINE, "there is no browser under Wine"),
     "registry": (WINE, "packages cannot be fetched under Wine"),
     "small buffers": (WINE, "Wine gives a socket at least 64 KiB to receive in"),
+    "nats-server": (WINE and "BACKLINE_TEST_BUS" in os.environ, "there is no nats-server.exe"),
     "git": (WINE, "there is no git under Wine"),
 }
 

@@ -9,6 +9,7 @@ import nats
 
 from daemon.bus.install import install_nats_server
 from tests.harness import eventually, free_port
+from tests.needs import need
 
 
 class Server:
@@ -23,6 +24,7 @@ class Server:
         self.start()
 
     def start(self):
+        need("nats-server")
         command = [
             install_nats_server(),
             "-c",

@@ -16,6 +16,7 @@ from daemon.backup.identity import settle_identity
 from daemon.backup.restore import restore_backup
 from daemon.log.store import DamagedLog, LogStore
 from daemon.log.verify import verify
+from daemon.system import platform
 from daemon.system.processes import Launcher, daemon_process
 from daemon.system.workspace import Workspace
 from schemas import config
@@ -152,6 +153,9 @@ def test_a_backup_under_load_is_whole_and_git_clean_then_loses_nothing(studio, t
     assert running.is_running()
 
     before = records(studio)
+    if platform.WINDOWS:
+        # There a running daemon's files cannot be deleted.
+        studio.stop()
     shutil.rmtree(studio.workspace.private)
     eventually(lambda: processes_of(studio) == [])
     assert "Run `backline restore`" in studio.cli("verify", status=1).stderr

@@ -125,7 +125,7 @@ async def test_the_daemon_itself_refuses_what_is_no_command(running, data, code)
 @asynchronous
 async def test_the_bus_is_on_loopback_and_needs_its_token(running):
     server = bus_server_of(running.process.pid)
-    assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
+    assert {c.laddr.ip for c in server.net_connections() if c.laddr} == {"127.0.0.1"}
     for token in (None, "wrong"):
         with pytest.raises(ConnectionError, match="Authorization Violation"):
             await connect(BusAddress(running.bus.url, token))

@@ -23,8 +23,8 @@ _CACHE = FOLDER / "prefix/drive_c/cache"
 _ENVIRONMENT = {
     "WINEPREFIX": str(FOLDER / "prefix"),
     "WINEDEBUG": "-all",
-    # With winedevice running, every stat asks it about the disk, and takes ten times as long.
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winedevice.exe,winewayland.drv=;ucrtbase=n,b",
+    # With mountmgr running, every stat asks it about the disk, and takes ten times as long.
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,mountmgr.sys,winewayland.drv=;ucrtbase=n,b",
     "WINEPATH": f"Z:{FOLDER}/python/Library/bin",
     # Wine takes the encoding of file names from it.
     "LC_ALL": "C.UTF-8",
