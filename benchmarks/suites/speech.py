@@ -9,7 +9,11 @@ from websockets.sync.client import connect
 from schemas.config import Face
 
 _LINES = ["The mix is done", "Take {}, please", "Here comes the drop", "That sounds good"]
-_LONG = "The bass could come up a little in the second drop, and the hats are too bright. " * 10
+# Each sentence is cached by itself, so they differ.
+_LONG = " ".join(
+    f"The bass could come up a little in bar {bar}, and the hats are much too bright there."
+    for bar in range(1, 11)
+)
 
 
 def _answer(page):
