@@ -113,14 +113,16 @@ def test_a_cued_line_is_heard_from_the_computer(agent, saved, settings, port):
     )
     agent.call("play_show", name=name)
 
-    def connections():
-        return subprocess.run(["jack_lsp", "-c"], env=settings, capture_output=True).stdout
+    def is_connected():
+        """PortAudio may reach JACK by itself or through ALSA, under different names."""
+        listed = subprocess.run(["jack_lsp", "-c"], env=settings, capture_output=True).stdout
+        return b"system:playback_1\n   " in listed
 
-    eventually(lambda: b"system:playback_1\n   PortAudio" in connections())
+    eventually(is_connected)
     reply = agent.call("say", text="Here comes the drop", interrupt=True)
     assert (reply["sound"], reply["silent"]) == ("computer", False), reply
     agent.call("say", interrupt=True)
-    eventually(lambda: b"PortAudio" not in connections())
+    eventually(lambda: not is_connected())
 
 
 @pytest.mark.parametrize("ending", [pytest.param("stop", marks=pytest.mark.slow), "kill"])
