@@ -1,7 +1,7 @@
 """Times as people write and read them. One with no zone is this machine's local time."""
 
 import re
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 _AGO = re.compile(
     r"(\d{1,6}(?:\.\d+)?|an? ) ?(?!ms)(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s? ago"
@@ -34,4 +34,6 @@ def _time_of_day(digits: str, half: str | None) -> time:
 
 def show_time(moment: float) -> str:
     """Rounded up, so that a time copied from an entry names a moment just after that entry."""
-    return datetime.fromtimestamp(moment + 0.001).astimezone().isoformat(timespec="milliseconds")
+    # By way of UTC, since Windows cannot find the zone of a local time in the first day of 1970.
+    local = datetime.fromtimestamp(moment + 0.001, UTC).astimezone()
+    return local.isoformat(timespec="milliseconds")

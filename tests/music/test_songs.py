@@ -39,7 +39,9 @@ def test_a_song_is_a_plain_file_with_a_header(shared_studio, agent):
         "create_project", name="Night Drive", script=SCRIPT, key="Am", data={"a": "\u2028"}
     )
 
-    first, script = (shared_studio.root / "music/songs/night_drive.js").read_text().split("\n", 1)
+    first, script = (
+        (shared_studio.root / "music/songs/night_drive.js").read_text("utf-8").split("\n", 1)
+    )
     got = agent.call("get_song", project="night drive")
     assert made["files_written"]
     assert json.loads(first.removeprefix("// "))["name"] == "Night Drive"
