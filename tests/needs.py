@@ -23,6 +23,7 @@ _LACKING = {
     "registry": (WINE, "packages cannot be fetched under Wine"),
     "small buffers": (WINE, "Wine gives a socket at least 64 KiB to receive in"),
     "nats-server": (WINE and "BACKLINE_TEST_BUS" in os.environ, "there is no nats-server.exe"),
+    "deleting watched folders": (WINE, "under Wine a deleted folder stays while it is watched"),
     "git": (WINE, "there is no git under Wine"),
 }
 

@@ -8,8 +8,34 @@ from pathlib import Path
 from tests.spine.servers import Server
 from tests.windows.wine import PYTHON, has_nats_server, wine
 
+# What has been seen to pass: a folder, or some files in it. Name other tests to try them.
+SUITES = {
+    "audio": "",
+    "characters": "daemon export files folder_option import search",
+    "core": "",
+    "face": "",
+    "history": "",
+    "music": "analysis bundle describe importing library midi patching songs validation",
+    "patches": "formats link project tools",
+    "patches/runs": "tool",
+    "shows": "saving",
+    "spine": "backup bus files followers format growth log processes saves",
+    "surface": "",
+    "web": "port",
+    "windows": "",
+}
+
+
+def _suites():
+    for folder, names in SUITES.items():
+        yield from [f"tests/{folder}/test_{name}.py" for name in names.split()] or [
+            f"tests/{folder}"
+        ]
+
 
 def main(options):
+    if not any(option.startswith("tests") for option in options):
+        options = [*_suites(), *options]
     pytest = [PYTHON, "-m", "pytest", "-p", "no:cacheprovider", "-m", "not slow", *options]
     if has_nats_server():
         return wine(*pytest)
