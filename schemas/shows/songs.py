@@ -57,3 +57,5 @@ class Note(Struct, frozen=True, array_like=True, gc=False):
 class Bars(Struct, frozen=True):
     values: list[Sound]
     notes: list[Note]
+    # Only those beyond the bars that were checked.
+    errors: list[tuple[int, str]] = []

@@ -131,6 +131,13 @@ def test_edits_land_on_a_bar_line_and_a_faulty_one_leaves_the_last_good(
     assert bars.index(played[1]) + 1 == bar
 
 
+def test_a_fault_beyond_the_checked_bars_is_reported_at_its_line(agent, saved, synth):
+    late = ".filterHaps(hap => hap.whole.begin < 50000 || nope())"
+    name = saved(f"{BASS}.degradeBy(0.01)\n{late}", [synth.route("bass")])
+    agent.call("play_show", name=name, from_bar=50001, to_bar=50004)
+    assert "line 3" in (error := status_of(agent)["error"]) and "nope" in error
+
+
 def test_a_new_tempo_begins_on_a_bar_line(agent, saved, synth):
     name = saved(BASS, [synth.route("bass")])
     agent.call("play_show", name=name)

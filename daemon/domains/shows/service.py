@@ -78,13 +78,13 @@ class Shows(Service):
         if (performance := self._performance) is None:
             return {"playing": False}
         version = performance.current
-        cues = list(performance.cues(version))
+        cues, fault = list(performance.cues(version)), self._fault or version.error
         return {
             "playing": performance.is_playing,
             "name": version.name,
             "song": version.arrangement.show.song,
             **performance.place(),
-            "error": performance.problem or (self._fault if performance.is_playing else None),
+            "error": performance.problem or (fault if performance.is_playing else None),
             "warnings": first_lines(_lines(version.arrangement), 20),
             "routes": performance.routes(version),
             "console": performance.console(version),

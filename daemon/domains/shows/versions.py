@@ -29,6 +29,8 @@ class Version:
         # The position at which its show began, and the beats in a bar. An edit keeps both: one that
         # changes how a bar seems to divide must not change the tempo of other devices.
         self.origin, self.beats = 0.0, arrangement.score.beats
+        # Of the song, beyond the bars that were checked before it played.
+        self.error: str | None = None
         self._consult = consult
         self._chunks: dict[range, Bars] = {}
         score = arrangement.score
@@ -74,4 +76,6 @@ class Version:
                     "get_notes", script=self.arrangement.script, begin=chunk.start, bars=len(chunk)
                 )
                 self._chunks[chunk] = msgspec.convert(notes, Bars)
+                for line, message in self._chunks[chunk].errors[:1]:
+                    self.error = self.error or f"The song loses notes at line {line}: {message}"
         self._chunks = {chunk: self._chunks[chunk] for chunk in wanted}
