@@ -11,6 +11,7 @@ from filelock import FileLock
 from daemon.system import platform
 
 TYPESCRIPT_SDK = "@modelcontextprotocol/sdk@1.32.3"
+_SHELL = "chromium-headless-shell"
 
 
 def _cache(name):
@@ -35,10 +36,10 @@ def from_apt(program, *packages):
 
 
 def chromium():
-    """How to launch it: Debian's own, or elsewhere the Chrome that the machine has."""
-    if not shutil.which("chromium") and (chrome := shutil.which("google-chrome")):
+    """How to launch it. Debian's headless shell opens a page with a third of the work."""
+    if not shutil.which(_SHELL) and (chrome := shutil.which("google-chrome")):
         return {"executable_path": chrome}
-    found = from_apt("chromium", "chromium", "fonts-dejavu-core")
+    found = from_apt(_SHELL, _SHELL, "fonts-dejavu-core")
     return {"executable_path": found} if found else {"channel": "chrome"}
 
 

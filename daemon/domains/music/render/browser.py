@@ -21,7 +21,13 @@ from daemon.domains.music.samples.source import SampleSource
 from schemas.errors import Refusal, shortened
 from schemas.music.rendering import NO_BROWSER, Job, Outcome
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "microsoft-edge",
+)
 # Audio worklets need a secure origin. Nothing is fetched from this one.
 _ADDRESS = "https://player.invalid/"
 _POLICY = (
