@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from daemon.domains.characters.sample import sample_files
 from daemon.system import platform
 from tests.harness import Agent
@@ -20,6 +22,7 @@ def _refused(studio, *options):
     return " ".join(done.stderr.split())
 
 
+@pytest.mark.slow
 def test_a_folder_of_another_name_is_remembered_and_never_mixed_up(studio):
     for name, data in sample_files("fighters/ember").items():
         (studio.root / name).parent.mkdir(parents=True, exist_ok=True)

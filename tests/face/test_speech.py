@@ -64,6 +64,7 @@ def lines_left(agent):
     return agent.call("get_status")["links"]["face"]["speech"]["lines"]
 
 
+@pytest.mark.slow
 def test_the_face_reacts_by_itself_and_logs_none_of_it(agent, displays, shared_studio):
     display = displays[0]
     agent.call("create_character", character_id="ash", proposal="ash")

@@ -26,6 +26,7 @@ time.time = lambda: time.time_ns() / 1e9
 """
 
 
+@pytest.mark.slow
 def test_sleep_and_a_clock_that_steps_back_disturb_neither_order_nor_undo(tmp_path):
     step = tmp_path / "step"
     step.write_text("0")
@@ -58,6 +59,7 @@ def test_sleep_and_a_clock_that_steps_back_disturb_neither_order_nor_undo(tmp_pa
         assert agent.call("get_status")["pid"] == daemon.pid
 
 
+@pytest.mark.slow
 @pytest.mark.needs("git")
 def test_a_checkout_that_swaps_a_thousand_files_is_taken_in_and_left_as_it_is(studio):
     def commit_moves(numbers, damage):

@@ -47,6 +47,7 @@ def stepping(stage):
             player.kill()
 
 
+@pytest.mark.slow
 def test_an_exported_file_plays_at_its_pace_to_the_end_of_its_last_gesture(stage, tmp_path):
     report = tmp_path / "bug.report"
     stage.cli("log", "--session", stage.session, "--export", report)

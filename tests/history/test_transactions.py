@@ -206,6 +206,7 @@ def test_a_proposal_that_merges_into_something_invalid_is_a_conflict(work):
     assert refusal.code == "conflict" and "would not run" in refusal.message
 
 
+@pytest.mark.slow
 def test_the_command_line_lists_accepts_and_discards(work):
     work.me.call("update_move", **jab(damage=41), proposal="one")
     work.me.call("update_move", **jab(damage=42), proposal="two")
@@ -403,6 +404,7 @@ def test_two_imports_whose_names_differ_only_in_case_do_not_both_land(work):
             assert sum(pool.map(lands, agents, (f"Pad{number}", f"pad{number}"))) == 1
 
 
+@pytest.mark.slow
 def test_replay_checks_batches_and_proposals_and_fails_if_it_checked_nothing(work):
     agent = work.agent()
     session = agent.call("get_status")["session"]

@@ -93,6 +93,7 @@ def test_a_render_is_measured_by_voice_and_section_and_kept(agent, shared_studio
         assert file.getnframes() == 2 * file.getframerate()
 
 
+@pytest.mark.slow
 @pytest.mark.needs("browser")
 def test_a_proposal_is_compared_by_ear_and_by_its_notes(agent):
     quieter = {"action": "append_to_voice", "voice": "bass", "new_content": ".postgain(.63)"}

@@ -39,6 +39,7 @@ def test_writes_and_lexical_searches_never_start_the_model(agent):
     assert model_status(agent)["pid"] is None
 
 
+@pytest.mark.slow
 def test_the_first_search_by_meaning_reports_its_progress(agent):
     arguments = {"query": "ships in the haze at a port", "mode": "semantic"}
     call = {"name": "search_clips", "arguments": arguments, "_meta": {"progressToken": 1}}

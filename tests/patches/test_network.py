@@ -60,7 +60,8 @@ def mixed_edits(agent, client):
                 yield agent.call("redo")
 
 
-@pytest.mark.parametrize("edits", [160, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("edits", [160, 1000])
 def test_edits_from_four_clients_over_a_bad_network(studio, edits):
     def work(agent, client):
         landed = (reply for reply in mixed_edits(agent, client) if "delivered" in reply)
@@ -104,6 +105,7 @@ def test_every_tool_leaves_max_equal_to_the_files(studio):
         assert "Drone" in held
 
 
+@pytest.mark.slow
 def test_a_taken_reply_port_disables_only_the_link_until_it_is_free(studio):
     with socket.socket(type=socket.SOCK_DGRAM) as squatter:
         squatter.bind(("127.0.0.1", 0))

@@ -70,6 +70,7 @@ def test_a_checkout_is_one_line_and_a_folder_that_it_removes_is_deleted(reposito
     assert agent.call("create_project", name="dusk")["files_written"]
 
 
+@pytest.mark.slow
 def test_a_stash_and_a_rebase_are_a_line_each(repository):
     root, agent = repository.root, repository.agent()
     git(root, "checkout", "-qb", "work")
@@ -99,6 +100,7 @@ def test_a_stash_and_a_rebase_are_a_line_each(repository):
     assert not lines_since(agent, start)[0].startswith("git")
 
 
+@pytest.mark.slow
 def test_a_stash_of_new_files_and_a_stop_at_a_conflict_are_a_line_each(repository):
     root, agent = lay_out(repository, {DAWN: SONG.encode()}).root, repository.agent()
     start = head(agent)
@@ -203,6 +205,7 @@ def test_git_clean_after_a_stop_loses_nothing_and_is_told(repository):
     assert records(repository) == before and call(repository, "get_status")["warnings"] == []
 
 
+@pytest.mark.slow
 def test_a_log_kept_outside_survives_git_clean_a_move_and_coming_back(tmp_path):
     with Studio(tmp_path / "OneDrive - Studio/game") as studio:
         set_damage(lay_out(studio), 51)

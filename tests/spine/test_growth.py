@@ -211,6 +211,7 @@ def holding_it(*folders):
     return found
 
 
+@pytest.mark.slow
 def test_purge_removes_a_text_from_everything_and_the_history_still_works(tmp_path, monkeypatch):
     monkeypatch.setenv("BACKLINE_DATA", str(data := tmp_path / "data"))
     with Server(tmp_path / "nats") as server, Studio(tmp_path / "studio") as studio:

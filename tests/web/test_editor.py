@@ -151,6 +151,7 @@ def test_a_past_version_is_labelled_and_gives_way_to_todays(song, agent):
     assert place(page) == f"music?song={name}"
 
 
+@pytest.mark.slow
 def test_a_song_starts_before_its_plan_and_sounds_that_cannot_be_fetched_are_named(song, agent):
     page, name = song("""setcps(1)
 samples({gone: 'music/samples/gone.wav'})

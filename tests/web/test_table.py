@@ -146,6 +146,7 @@ def crowd(shared_studio, agent):
     agent.call("get_frame_data_table", character_id="crowd")
 
 
+@pytest.mark.slow
 def test_a_large_character_keeps_its_inputs_cancels_and_the_edited_row(visit, crowd):
     page = visit("characters?character=crowd&move=5M")
     expect(page.get_by_role("rowheader", name="89Z", exact=True)).to_be_attached()
