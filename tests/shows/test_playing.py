@@ -1,7 +1,9 @@
 """A real daemon plays to real sockets. Times are read from tags, so no test measures speed."""
 
+import time
 from itertools import groupby, pairwise
 
+import psutil
 import pytest
 
 from tests.face.stand_ins import StandIn, shown_by
@@ -136,6 +138,20 @@ def test_a_fault_beyond_the_checked_bars_is_reported_at_its_line(agent, saved, s
     name = saved(f"{BASS}.degradeBy(0.01)\n{late}", [synth.route("bass")])
     agent.call("play_show", name=name, from_bar=50001, to_bar=50004)
     assert "line 3" in (error := status_of(agent)["error"]) and "nope" in error
+
+
+@pytest.mark.slow
+def test_a_daemon_that_is_held_up_keeps_its_sender(agent, saved, synth, shared_studio):
+    agent.call("play_show", name=saved(BASS, [synth.route("bass")]))
+    synth.waits_for(1)
+    before, daemon = senders(shared_studio), psutil.Process(agent.call("get_status")["pid"])
+    daemon.suspend()
+    time.sleep(4)
+    daemon.resume()
+    synth.waits_for(len(synth.heard()) + 8)
+    assert senders(shared_studio) == before
+    agent.call("stop_show")
+    assert status_of(agent)["routes"][0]["sent"] == len(synth.heard())
 
 
 def test_a_new_tempo_begins_on_a_bar_line(agent, saved, synth):

@@ -123,8 +123,14 @@ class Sender(Output):
             await worker.end()
 
     async def _report_of(self, worker: Worker, seconds: float) -> Report:
-        async with asyncio.timeout(seconds):
-            return await worker.receive(Report)
+        """The limit is set late, so that a daemon that was itself held up reads what waits."""
+        loop = asyncio.get_running_loop()
+        async with asyncio.timeout(None) as limit:
+            timer = loop.call_later(seconds - 1, lambda: limit.reschedule(loop.time() + 1))
+            try:
+                return await worker.receive(Report)
+            finally:
+                timer.cancel()
 
     def _note(self, report: Report) -> None:
         self._reported = set(report.lanes)
