@@ -21,7 +21,7 @@ from schemas.errors import Refusal
 if TYPE_CHECKING:
     import ssl
 
-    from nats.aio.client import Client
+    from nats.aio.client import Client, RawCredentials
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +91,13 @@ def _login_in(file: Path) -> dict[str, str]:
     return {"nkey_seed": seed[0]} if (seed := _NKEY_SEED.search(text)) else _login(text)
 
 
+def _with_plain_line_ends(creds_file: str | None) -> "RawCredentials | None":
+    """The client would take the CR of a Windows line end as part of the key."""
+    from nats.aio.client import RawCredentials
+
+    return RawCredentials(Path(creds_file).read_text("utf-8", "replace")) if creds_file else None
+
+
 async def connect(address: BusAddress, on_close: Callable[[], None] = lambda: None) -> "Client":
     """One connection, which is never revived: the next server may have another port and token."""
     causes: list[str] = []
@@ -124,7 +131,7 @@ async def _connect_to(url: str, address: BusAddress, on_close: Callable[[], None
             user=address.user,
             password=address.password,
             nkeys_seed_str=address.nkey_seed,
-            user_credentials=address.creds_file,
+            user_credentials=_with_plain_line_ends(address.creds_file),
             **_tls_options(url, address),
             allow_reconnect=False,
             max_reconnect_attempts=1,

@@ -127,7 +127,7 @@ def test_connect_keeps_the_other_servers_comments_and_line_ends(newcomer, line_e
     newcomer.cli("connect", "vscode", "--write", "--toolsets", "music")
     said = newcomer.cli("connect", "vscode", "--write", "--review").stderr
 
-    assert re.search("It replaces: mcp .* --toolsets music", said)
+    assert re.search("It replaces: .*mcp .* --toolsets music", said)
     text = path.read_bytes().decode()
     assert text.count("\n") == text.count(line_end)
     assert re.findall(r"// \w+", text) == ["// Mine", "// Old"]

@@ -68,7 +68,8 @@ def test_an_nkey(tmp_path):
             log_in(tmp_path, url=server.url)
 
 
-def test_a_creds_file(tmp_path):
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_creds_file(tmp_path, newline):
     kinds = nkeys.PREFIX_BYTE_OPERATOR, nkeys.PREFIX_BYTE_ACCOUNT, nkeys.PREFIX_BYTE_USER
     operator, account, user = map(new_key, kinds)
     unlimited = {"subs": -1, "data": -1, "payload": -1}
@@ -80,7 +81,8 @@ def test_a_creds_file(tmp_path):
     (tmp_path / "user.creds").write_text(
         f"-----BEGIN NATS USER JWT-----\n{signed(account, user, 'user', **unlimited)}\n"
         "------END NATS USER JWT------\n\n"
-        f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n------END USER NKEY SEED------\n"
+        f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n------END USER NKEY SEED------\n",
+        newline=newline,
     )
     with Server(tmp_path, rule, jetstream=False) as server:
         log_in(tmp_path, url=server.url, credentials="user.creds")
