@@ -11,15 +11,16 @@ from tests.windows.wine import PYTHON, has_nats_server, wine
 # What has been seen to pass: a folder, or some files in it. Name other tests to try them.
 SUITES = {
     "audio": "",
-    "characters": "daemon export files folder_option import search",
+    "characters": "",
     "core": "",
     "face": "",
     "history": "",
     "music": "analysis bundle describe importing library midi patching songs validation",
     "patches": "formats link project tools",
     "patches/runs": "tool",
+    "product": "clients installing",
     "shows": "saving",
-    "spine": "backup bus files followers format growth log processes saves",
+    "spine": "backup bus files followers format git growth log logins processes saves",
     "surface": "",
     "web": "port",
     "windows": "",
