@@ -141,6 +141,7 @@ def test_a_picture_reaches_the_client(agent, who):
     assert (reply["meter"]["attacker"], png[:4]) == ("ssssaarrrrrrr", b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.needs("deleting watched folders")
 def test_an_edit_made_while_stopped_is_logged_and_the_log_rebuilds_it_all(
     agent, states, shared_studio

@@ -92,6 +92,7 @@ def test_an_interrupted_replay_returns_to_the_present(stage):
     eventually(lambda: shows(stage, PRESENT))
 
 
+@pytest.mark.slow
 def test_a_killed_replay_returns_to_the_present(stage):
     with stepping(stage) as player:
         player.kill()

@@ -26,6 +26,7 @@ def session(dojo, tmp_path_factory):
     return name, export, files
 
 
+@pytest.mark.slow
 def test_a_session_is_shown_call_by_call(dojo, session):
     calls = dojo.json("log", "--session", session[0])["calls"]
     assert [call["outcome"] for call in calls] == ["ok", "validation_error", "ok", "ok", "ok"]

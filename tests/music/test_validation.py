@@ -55,6 +55,7 @@ def test_scripts_have_no_way_out_of_the_engine(agent):
     assert agent.call("validate_script", script=script)["valid"]
 
 
+@pytest.mark.slow
 def test_a_script_that_never_ends_holds_up_no_other(shared_studio, agent):
     waiting = shared_studio.agent()
     with ThreadPoolExecutor() as pool:

@@ -201,6 +201,7 @@ def test_the_originals_error_takes_the_command_back(agent, original):
     assert agent.call("get_patch")["cords"] == []
 
 
+@pytest.mark.slow
 def test_a_lost_reply_from_the_original_is_not_retried(agent, original):
     agent.call("init_device", deviceName="Third")
     original.loses_replies = True

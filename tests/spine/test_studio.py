@@ -122,6 +122,7 @@ def test_a_bus_that_is_lost_stops_no_local_work_and_the_replica_catches_up(tmp_p
         assert replica_when_level(studio)["position"] == 3
 
 
+@pytest.mark.slow
 def test_a_daemon_whose_stream_was_taken_over_turns_read_only(tmp_path, server, monkeypatch):
     with joined(tmp_path / "old", server.url) as old, joined(tmp_path / "new", server.url) as new:
         set_damage(lay_out(old), 50)

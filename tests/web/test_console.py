@@ -16,6 +16,7 @@ from tests.web.steps import SYNTH, cell, edit, heard, hold, press, stored
 HOSTILE = "<img src=x onerror=document.title=1>'\"&amp;"
 
 
+@pytest.mark.slow
 def test_empty_views_say_what_to_do_and_fit_a_phone(visit):
     page = visit("music", viewport={"width": 360, "height": 700})
     expect(page.get_by_text("No songs yet")).to_be_visible()

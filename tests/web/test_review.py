@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually
@@ -118,6 +119,7 @@ def test_a_project_is_searched_and_entered_down_to_gen(visit, agent, shared_stud
     assert place(page).startswith("patches?device=live%2Fpanel&in=core")
 
 
+@pytest.mark.slow
 def test_a_run_is_heard_and_says_what_it_skipped(visit, agent):
     agent.call("init_device", deviceName="Quieter")
     classes = {"in": "plugin~", "half": "*~ 0.5", "out": "plugout~"}
