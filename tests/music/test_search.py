@@ -19,7 +19,9 @@ pytestmark = pytest.mark.timeout(900)
 
 @pytest.fixture(scope="module")
 def agent(shared_studio):
-    return shared_studio.agent()
+    agent = shared_studio.agent()
+    agent.call("save_clip", name="Zither Mist", code='note("d4 a4")', description="Foggy harbour")
+    return agent
 
 
 def model_status(agent):
@@ -31,8 +33,6 @@ def ids(agent, **arguments):
 
 
 def test_writes_and_lexical_searches_never_start_the_model(agent):
-    agent.call("save_clip", name="Zither Mist", code='note("d4 a4")', description="Foggy harbour")
-
     reply = agent.call("search_clips", query="zither mist", mode="lexical")
 
     assert (reply["clips"][0]["id"], reply["ranking"]) == ("zither_mist", "lexical")
@@ -68,6 +68,8 @@ def test_the_converted_model_gives_the_published_similarities():
 
 def test_paraphrases_and_names_find_their_clips(agent):
     names = [(clip.id, clip.name) for clip in starter_clips().values()]
+    agent.call("search_clips", query="dark")
+    eventually(lambda: model_status(agent)["state"] == "ready", seconds=800)
 
     assert percent_right(frozen("paraphrases", "tuning"), lambda q: clips_for(agent, q))[1] >= 60
     assert percent_right(names[::5], lambda name: clips_for(agent, name))[0] == 100
