@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping
+from threading import Condition
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from daemon.log.journal import Journal
 from daemon.log.states import Snapshot, nearest_fold
@@ -74,6 +75,8 @@ class Timeline:
         self._rules = rules
         self._last = Snapshot()
         self._views = LRUCache[str, View](_VIEWS_KEPT)
+        # A screen sends several reads of one position at once, and they wait for one fold.
+        self.states_at = cached(LRUCache[object, States](1), condition=Condition())(self._fold_to)
 
     def position_of(self, point: str | int, field: str) -> int:
         return position_of(self._journal.store, self._journal.present, point, field)
@@ -86,7 +89,7 @@ class Timeline:
             states = proposals.view(states, made_in, self._rules).states
         return Moment(position, states)
 
-    def states_at(self, position: int) -> States:
+    def _fold_to(self, position: int) -> States:
         """Blocks."""
         known = (self._journal.present, self._last)
         states = nearest_fold(self._journal.store, known, position)
