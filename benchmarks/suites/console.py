@@ -52,7 +52,7 @@ def run(bench):
 
 
 def _measure(chromium, agent):
-    # The first read builds the history table.
+    # The first read opens the history table. The jumps then fill it backwards.
     agent.call("get_history")
     status, page, samples = agent.call("get_status"), chromium.new_page(), {}
 
